@@ -1,0 +1,29 @@
+"""Run the benchmarks on one thread, and print a Markdown table for each suite."""
+
+import argparse
+import importlib
+import os
+from pathlib import Path
+
+
+def main() -> None:
+    suites = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[a-z]*.py"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", nargs="*", help=f"any of {', '.join(suites)}; all by default")
+    parser.add_argument("--only", default="", help="run only the work whose name holds this text")
+    arguments = parser.parse_args()
+
+    # Each of these libraries reads its thread count once, when it is imported.
+    for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    import dynascope
+
+    for name in arguments.suite or suites:
+        print(f"\n### {name}\n\n| work | Dynascope | peer | its time | ratio |\n{'|---' * 5}|")
+        with dynascope.execution(threads=1):
+            for entry in importlib.import_module(f"benchmarks.suites.{name}").entries():
+                if arguments.only in entry.work:
+                    print(*entry.rows(), sep="\n", flush=True)
+
+
+main()

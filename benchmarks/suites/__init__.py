@@ -1,0 +1,1 @@
+"""Each suite has `entries()`, which yields its races and figures."""

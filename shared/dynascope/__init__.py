@@ -1,0 +1,19 @@
+"""What the dynamics of a time series are, and when they change.
+
+Each analysis imported here is in the catalogue, and so in the API, the command and the web page.
+"""
+
+from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
+from dynascope.execution import execution
+from dynascope.series import Series
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DynascopeError",
+    "InputError",
+    "Series",
+    "TooLargeError",
+    "TooShortError",
+    "execution",
+]

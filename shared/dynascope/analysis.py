@@ -1,0 +1,169 @@
+"""How an analysis is declared: once, by an annotated function and a few hooks."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, update_wrapper
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    TypeVar,
+    get_type_hints,
+    overload,
+)
+
+from pydantic import ValidationError, create_model
+
+from dynascope.archive import Stored
+from dynascope.errors import InputError, explain
+from dynascope.parameters import Options
+from dynascope.result import Result
+from dynascope.series import Series, as_series
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
+T = TypeVar("T")
+Params = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough forecast of one run on one core, and what to lower if it is too much."""
+
+    seconds: float
+    memory: float
+    lower: str = "the length, with `slice`"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    """What a signature cannot say about an analysis. Use it as a decorator.
+
+    A hook is called with `series` and any parameters that its own signature names.
+
+    Attributes:
+        cost: Forecasts time and memory, quickly. Parameters may still be "auto".
+        examples: Parameter sets that run on `example_series` and, together, reach every kernel.
+            The first is shown to users.
+        check: Raises `InputError` for what can be known quickly, before a job is queued.
+        resolve: Gives the value of each automatic parameter, for windows and batches to share.
+        tracks: The result's number fields that a moving window follows.
+        spectrogram: Whether windows also stack the result's `weights` over its `periods`.
+        papers: The references to cite with a result.
+    """
+
+    cost: Callable[..., Cost]
+    examples: Sequence[Params]
+    check: Callable[..., None] | None = None
+    resolve: Callable[..., Params] | None = None
+    tracks: Sequence[str] = ()
+    spectrogram: bool = False
+    several_channels: bool = False
+    takes_constant: bool = False
+    papers: Sequence[str] = ()
+
+    @overload
+    def __call__(self, function: Callable[Concatenate[Series, P], R]) -> "SeriesAnalysis[P, R]": ...
+    @overload
+    def __call__(self, function: Callable[P, R]) -> "Generator[P, R]": ...
+    def __call__(self, function: Callable[..., R]) -> "Analysis[R]":
+        kind = SeriesAnalysis if "series" in _names(function) else Generator
+        return kind(function, self)
+
+
+analysis = Declaration
+
+
+class Analysis(Generic[R]):
+    """A declared function, with the validation and the schemas that follow from it."""
+
+    def __init__(self, function: Callable[..., R], declared: Declaration) -> None:
+        update_wrapper(self, function)  # type: ignore[arg-type]
+        self.function = function
+        self.declared = declared
+        self.name = function.__name__
+        self.takes_series = "series" in _names(function)
+        self.description = inspect.getdoc(function) or ""
+
+    @cached_property
+    def result_type(self) -> type[R]:
+        result_type: type[R] = get_type_hints(self.function)["return"]
+        return result_type
+
+    @cached_property
+    def parameters(self) -> type[Options]:
+        """The function's keyword parameters, as a model."""
+        hints = get_type_hints(self.function, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (hints[name], ... if found.default is found.empty else found.default)
+            for name, found in inspect.signature(self.function).parameters.items()
+            if name != "series"
+        }
+        title = self.name.title().replace("_", "")
+        return create_model(f"{title}Params", __base__=Options, **fields)
+
+    def validate(self, params: Mapping[str, Any]) -> Params:
+        """Check types and ranges, and fill in the defaults."""
+        try:
+            return dict(self.parameters.model_validate(params))
+        except ValidationError as error:
+            raise InputError(explain(error.errors())) from None
+
+    def check(self, series: Series | None, params: Params) -> None:
+        """Refuse what is sure to fail, without computing. `params` have been validated."""
+        if series is not None and not self.declared.several_channels:
+            series.require_one_channel(self.name)
+        if self.declared.check:
+            _call(self.declared.check, series, params)
+        if series is not None and not self.declared.takes_constant:
+            series.require_variation()
+
+    def cost(self, series: Series | None, params: Params) -> Cost:
+        return _call(self.declared.cost, series, params)
+
+    def resolve(self, series: Series, params: Params) -> Params:
+        """`params`, with the automatic ones fixed at what suits `series`."""
+        self.check(series, params)
+        if not self.declared.resolve:
+            return params
+        return self.validate(params | _call(self.declared.resolve, series, params))
+
+    def run(self, series: Series | None, params: Params) -> R:
+        """Check and compute. `params` have been validated."""
+        self.check(series, params)
+        result = self.function(series, **params) if self.takes_series else self.function(**params)
+        return result.model_copy(update={"params": plain(params | result.params)})
+
+    def __repr__(self) -> str:
+        return f"<analysis {self.name}>"
+
+
+class SeriesAnalysis(Analysis[R], Generic[P, R]):
+    def __call__(
+        self, values: Any, step: float | None = None, *args: P.args, **params: P.kwargs
+    ) -> R:
+        if args or isinstance(step, Stored):
+            raise TypeError(f"Give the parameters of {self.name} by name.")
+        return self.run(as_series(values, step), self.validate(params))
+
+
+class Generator(Analysis[R], Generic[P, R]):
+    def __call__(self, *args: P.args, **params: P.kwargs) -> R:
+        named = inspect.signature(self.function).bind_partial(*args).arguments
+        return self.run(None, self.validate(named | params))
+
+
+def plain(params: Params) -> Params:
+    """`params` with each group of options as a dict, ready to be sent again."""
+    return {k: v.model_dump() if isinstance(v, Options) else v for k, v in params.items()}
+
+
+@cache
+def _names(function: Callable[..., object]) -> tuple[str, ...]:
+    return tuple(inspect.signature(function).parameters)
+
+
+def _call(hook: Callable[..., T], series: Series | None, params: Params) -> T:
+    return hook(**{name: series if name == "series" else params[name] for name in _names(hook)})

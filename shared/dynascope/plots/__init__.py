@@ -1,0 +1,1 @@
+"""What all figures share: the canvas, and axes in the units of a series."""

@@ -1,0 +1,173 @@
+"""The input of every analysis: channels of float64 on a regular grid, with NaN for holes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from dynascope.archive import Stored
+from dynascope.arrays import FloatRows, Floats
+from dynascope.errors import InputError, TooShortError
+from dynascope.time_axis import TimeAxis
+
+# Inside these magnitudes, sums of squares neither overflow nor vanish.
+LARGEST_MAGNITUDE = 1e100
+SMALLEST_SPREAD = 1e-100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Series(Stored):
+    """`data` has one contiguous row for each channel, running from earlier to later.
+
+    With `kind="events"`, each value counts the events in its step.
+    """
+
+    stored_as: ClassVar[str] = "series"
+    version: ClassVar[int] = 1
+
+    data: FloatRows
+    channels: tuple[str, ...] = ("value",)
+    time: TimeAxis = field(default_factory=TimeAxis)
+    kind: Literal["samples", "events"] = "samples"
+
+    def __post_init__(self) -> None:
+        # One memory layout means that each kernel is compiled once.
+        object.__setattr__(self, "data", np.require(self.data, np.float64, ["C", "W", "A"]))
+
+    def __len__(self) -> int:
+        return int(self.data.shape[1])
+
+    def __repr__(self) -> str:
+        return f"Series({len(self):,} samples of {self._listed_channels()})"
+
+    @property
+    def values(self) -> Floats:
+        """The samples: a vector for one channel, otherwise one row for each time."""
+        return self.data[0] if len(self.channels) == 1 else self.data.T
+
+    @cached_property
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Each channel's least and greatest value; NaN where it has none."""
+        return np.fmin.reduce(self.data, axis=1), np.fmax.reduce(self.data, axis=1)
+
+    @cached_property
+    def missing(self) -> tuple[int, ...]:
+        """The number of holes in each channel."""
+        return tuple(int(np.count_nonzero(np.isnan(row))) for row in self.data)
+
+    def select(self, channels: Sequence[str]) -> Self:
+        """The named channels alone, in that order."""
+        for name in channels:
+            if name not in self.channels:
+                raise InputError(
+                    f"There is no channel {name!r}. Choose from {self._listed_channels()}."
+                )
+        if len(set(channels)) < len(channels):
+            raise InputError("A channel is named twice. Name each one once.")
+        rows = [self.channels.index(name) for name in channels]
+        data = self.data[rows[0] : rows[0] + 1] if len(rows) == 1 else self.data[rows]
+        return replace(self, data=data, channels=tuple(channels))
+
+    def slice(self, start: int, stop: int) -> Self:
+        """Samples `start` to `stop`, the last excluded."""
+        if not 0 <= start < stop <= len(self):
+            raise InputError(
+                f"The slice from {start:,} to {stop:,} does not fit the series: "
+                f"start must be below stop, and stop at most {len(self):,}."
+            )
+        return replace(self, data=self.data[:, start:stop], time=self.time.sliced(start))
+
+    def require_numbers(self) -> None:
+        """Refuse a series that is empty, all missing, or holds infinite or enormous values."""
+        if self.data.size == 0:
+            raise InputError("The series is empty. Send at least one value.")
+        if np.isnan(self.extremes[0]).all():
+            raise InputError("All values of the series are missing. Send at least one number.")
+        for name, row, low, high in zip(self.channels, self.data, *self.extremes, strict=True):
+            if max(-low, high) > LARGEST_MAGNITUDE:
+                index = int(np.argmax(np.abs(row) > LARGEST_MAGNITUDE))
+                cause, remedy = (
+                    ("an infinite value", "Replace it with a number, or mark it as missing")
+                    if np.isinf(row[index])
+                    else (f"a value beyond {LARGEST_MAGNITUDE:g}", "Rescale the series")
+                )
+                raise InputError(f"Channel {name!r} has {cause} at index {index:,}. {remedy}.")
+
+    def require_variation(self) -> None:
+        """Refuse a series with a channel that is constant or all missing."""
+        for name, low, high in zip(self.channels, *self.extremes, strict=True):
+            if np.isnan(low):
+                raise InputError(f"All values of channel {name!r} are missing. Choose another.")
+            if high - low < SMALLEST_SPREAD:
+                raise InputError(
+                    f"Channel {name!r} is constant (every value is {low:g}), so it has no "
+                    "dynamics to measure. Choose a channel or a slice that varies."
+                )
+
+    def require_one_channel(self, purpose: str) -> None:
+        if len(self.channels) > 1:
+            raise InputError(
+                f"{purpose} takes one channel, and the series has {len(self.channels):,}. "
+                f"Set `channel` to one of {self._listed_channels()}."
+            )
+
+    def require_length(self, needed: int, purpose: str) -> None:
+        if len(self) < needed:
+            raise TooShortError.needing(needed, len(self), purpose)
+
+    def state(self) -> dict[str, Any]:
+        return {"data": self.data, "channels": self.channels, "time": self.time, "kind": self.kind}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            state["data"], tuple(state["channels"]), TimeAxis(**state["time"]), state["kind"]
+        )
+
+    def describe(self) -> dict[str, Any]:
+        channels = [
+            {"name": name, "count": len(self) - missing, "missing": missing}
+            | (
+                {"min": float(low), "max": float(high), "mean": _mean(row, missing)}
+                if missing < len(self)
+                else {"min": None, "max": None, "mean": None}
+            )
+            for name, row, missing, low, high in zip(
+                self.channels, self.data, self.missing, *self.extremes, strict=True
+            )
+        ]
+        time = self.time.model_dump(mode="json")
+        return {"length": len(self), "kind": self.kind, "time": time, "channels": channels}
+
+    def _listed_channels(self) -> str:
+        return ", ".join(map(repr, self.channels[:20])) + (", ..." if self.channels[20:] else "")
+
+
+def _mean(row: Floats, missing: int) -> float:
+    return float(np.nanmean(row) if missing else row.mean())
+
+
+def as_series(values: Any, step: float | None = None) -> Series:
+    """Make a series of a list, an array, or a pandas or polars object; `step` sets its spacing."""
+    series = values if isinstance(values, Series) else _from_array(values)
+    if step is not None:
+        if not 0 < step < np.inf:
+            raise InputError(f"step: must be a positive number, and is {step}.")
+        series = replace(series, time=TimeAxis(kind="numeric", step=step))
+    series.require_numbers()
+    return series
+
+
+def _from_array(values: Any) -> Series:
+    try:
+        table = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The values must be numbers, in rows of equal length: {error}.") from None
+    if table.ndim == 1:
+        return Series(table[np.newaxis])
+    if table.ndim != 2:
+        raise InputError("The values must be a list of numbers, or one row of them for each time.")
+    names = getattr(values, "columns", range(1, table.shape[1] + 1))
+    return Series(table.T, tuple(map(str, names)))
