@@ -5,6 +5,7 @@ Each analysis imported here is in the catalogue, and so in the API, the command 
 
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
+from dynascope.reading import read
 from dynascope.series import Series
 
 __version__ = "0.1.0"
@@ -16,4 +17,5 @@ __all__ = [
     "TooLargeError",
     "TooShortError",
     "execution",
+    "read",
 ]
