@@ -1,0 +1,1 @@
+"""Delay embedding: the lag, the dimension, the states and their neighbours."""

@@ -1,0 +1,179 @@
+"""The automatic lag of every analysis, and the autocorrelation behind it."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import scipy
+
+from dynascope.arrays import Floats, Integers
+from dynascope.kernel import reordering_kernel
+
+LagRule = Literal["autocorrelation", "steepest_fall", "no_cycle"]
+
+# Up to this many lags, direct sums are faster than a Fourier transform.
+_MOST_DIRECT_LAGS = 128
+# The variogram is taken from this many blocks of this many pairs, spread over the series.
+_BLOCKS, _BLOCK = 256, 128
+# Estimates count as clear of chance at this many standard errors.
+_CLEAR = 3.0
+# A time scale that fits fewer times than this into the series may be mere drift.
+_FEWEST_REPEATS = 50
+
+
+class LagChoice(NamedTuple):
+    """A lag in samples, and the name of the rule that gave it."""
+
+    lag: int
+    rule: LagRule
+
+
+def choose_lag(values: Floats) -> LagChoice:
+    """A lag that suits one channel, which may have holes. It never fails.
+
+    - `autocorrelation`: the first lag at which the autocorrelation is not positive.
+    - `steepest_fall`: a trend, drift or slow switching holds the autocorrelation up long after
+      the series' own cycle has turned. The lag is then where it falls fastest: a quarter cycle.
+    - `no_cycle`: the series has no smooth cycle (a map, noise, a random walk), so the lag is 1.
+    """
+    centred = _Centred(values)
+    if centred.count < 4 or centred.variance == 0:
+        return LagChoice(1, "no_cycle")
+    first = centred.autocorrelation(1)[1]
+    if first <= 0:
+        return LagChoice(1, "autocorrelation")
+
+    fall = _steepest_fall(values)
+    # Without drift the zero lies near the steepest fall; twice as far, it is past the half cycle.
+    zero = _first_zero(centred, 2 * fall + 1 if fall else max(len(values) // 20, 4))
+    if fall:
+        return LagChoice(zero, "autocorrelation") if zero else LagChoice(fall, "steepest_fall")
+    if zero and _swings_negative(centred, zero):
+        return LagChoice(zero, "autocorrelation")
+    return LagChoice(1, "no_cycle")
+
+
+def autocorrelation(values: Floats, max_lag: int) -> Floats:
+    """The sample autocorrelation at lags 0 to `max_lag`, or as far as the series reaches.
+
+    Pairs that touch a hole are left out; a lag that has no pair left is NaN.
+    """
+    return _Centred(values).autocorrelation(max_lag)
+
+
+class _Centred:
+    """A channel less its mean, with zeros in its holes so that they add nothing to a sum."""
+
+    def __init__(self, values: Floats) -> None:
+        holes = np.isnan(values)
+        self.count = len(values) - int(np.count_nonzero(holes))
+        self.present = (~holes).astype(np.float64) if self.count < len(values) else None
+        if self.present is None:
+            self.values = values - values.sum() / max(self.count, 1)
+        else:
+            self.values = np.where(holes, 0.0, values - np.nansum(values) / max(self.count, 1))
+        self.variance = _direct_products(self.values, 0)[0] / max(self.count, 1)
+
+    def autocorrelation(self, max_lag: int) -> Floats:
+        length = len(self.values)
+        max_lag = min(max_lag, length - 1)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            curve: Floats = _lagged_products(self.values, max_lag) / (length * self.variance)
+            if self.present is not None:
+                pairs = np.rint(_lagged_products(self.present, max_lag))
+                curve *= np.where(pairs > 0, (length - np.arange(max_lag + 1)) / pairs, np.nan)
+        return curve
+
+
+def _lagged_products(values: Floats, max_lag: int) -> Floats:
+    if max_lag <= _MOST_DIRECT_LAGS:
+        return _direct_products(values, max_lag)
+    size = scipy.fft.next_fast_len(len(values) + max_lag, real=True)
+    spectrum = scipy.fft.rfft(values, size)
+    products: Floats = scipy.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[: max_lag + 1]
+    return products
+
+
+def _first_zero(centred: _Centred, limit: int) -> int | None:
+    # Most series cross early, and a short look is much cheaper than a long one.
+    for reach in (16, _MOST_DIRECT_LAGS, limit):
+        crossed = np.flatnonzero(centred.autocorrelation(min(reach, limit)) <= 0)
+        if crossed.size:
+            return int(crossed[0])
+        if reach >= limit:
+            break
+    return None
+
+
+def _swings_negative(centred: _Centred, zero: int) -> bool:
+    """Whether the autocorrelation goes on clearly below zero, and did not touch it by chance."""
+    curve = np.nan_to_num(centred.autocorrelation(2 * zero + 1))
+    bartlett_error = np.sqrt((2 * np.sum(curve[:zero] ** 2) - 1) / centred.count)
+    return bool(curve[zero:].min() < -_CLEAR * bartlett_error)
+
+
+def _steepest_fall(values: Floats) -> int | None:
+    """The lag at which the autocorrelation falls fastest, if it first gathers speed.
+
+    This reads the variogram (the variance of x[t + lag] - x[t]), which mirrors the
+    autocorrelation but is blind to a trend. Chords are drawn from lag 1, past any white noise.
+    """
+    octaves = np.log2(max(len(values) // 3, 2))
+    lags = np.unique(np.rint(2 ** np.arange(0, octaves, 1 / 6)).astype(np.int64))
+    variogram, pairs = _variogram(np.ascontiguousarray(values, np.float64), lags)
+    usable = pairs >= 8
+    if np.count_nonzero(usable) < 3:
+        return None
+    lags, variogram, pairs = lags[usable], variogram[usable], pairs[usable]
+    runs = lags[1:] - lags[0]
+    slopes = (variogram[1:] - variogram[0]) / runs
+    errors = _CLEAR * variogram[0] * np.sqrt(2 / pairs[1:]) / runs
+    # A random walk's slope wanders too, the more so the fewer times the lag fits the series.
+    wander = np.minimum(_CLEAR * np.sqrt(lags[1:] / pairs[1:]), 2.0)
+    risen = slopes - errors > (1.15 + wander) * np.minimum.accumulate(np.abs(slopes) + errors)
+
+    peaks: list[int] = []
+    for index in np.flatnonzero(risen):
+        around = slopes[max(index - 4, 0) : index + 5]
+        if index + 1 < len(slopes) and slopes[index] == around.max():
+            peaks.append(int(index))
+    if not peaks:
+        return None
+    repeated = [peak for peak in peaks if lags[peak + 1] * _FEWEST_REPEATS <= len(values)]
+    steepest = max(repeated or peaks[:1], key=lambda peak: slopes[peak])
+    # On a sine the steepest chord ends at 0.37 of a cycle, and the steepest point is at 0.25.
+    return max(round(int(lags[steepest + 1]) * 0.25 / 0.37), 1)
+
+
+@reordering_kernel
+def _direct_products(values: Floats, max_lag: int) -> Floats:
+    products = np.zeros(max_lag + 1)
+    for start in range(0, len(values), 2048):  # a block stays in the cache for all its lags
+        block = values[start : start + 2048]
+        for lag in range(max_lag + 1):
+            later = values[start + lag : start + lag + 2048]
+            total = 0.0
+            for i in range(len(later)):
+                total += block[i] * later[i]
+            products[lag] += total
+    return products
+
+
+@reordering_kernel
+def _variogram(values: Floats, lags: Integers) -> tuple[Floats, Floats]:
+    variances, counts = np.zeros(len(lags)), np.zeros(len(lags))
+    for k in range(len(lags)):
+        last = len(values) - lags[k]
+        count = total = squares = 0.0
+        for start in range(0, last, max(_BLOCK, len(values) // _BLOCKS)):
+            earlier = values[start : min(start + _BLOCK, last)]
+            later = values[start + lags[k] :]
+            for i in range(len(earlier)):
+                change = later[i] - earlier[i]
+                present = change == change
+                change = change if present else 0.0
+                count += 1.0 if present else 0.0
+                total += change
+                squares += change * change
+        variances[k] = squares / count - (total / count) ** 2
+        counts[k] = count
+    return variances, counts
