@@ -41,7 +41,8 @@ class Cost:
 class Declaration:
     """What a signature cannot say about an analysis. Use it as a decorator.
 
-    A hook is called with `series` and any parameters that its own signature names.
+    A hook is called with `series` and any parameters that its own signature names; with
+    `**rest`, it gets all the parameters.
 
     Attributes:
         cost: Forecasts time and memory, quickly. Parameters may still be "auto".
@@ -165,5 +166,13 @@ def _names(function: Callable[..., object]) -> tuple[str, ...]:
     return tuple(inspect.signature(function).parameters)
 
 
+@cache
+def _takes_all(function: Callable[..., object]) -> bool:
+    return inspect.getfullargspec(function).varkw is not None
+
+
 def _call(hook: Callable[..., T], series: Series | None, params: Params) -> T:
+    offered = params if series is None else params | {"series": series}
+    if _takes_all(hook):
+        return hook(**offered)
     return hook(**{name: series if name == "series" else params[name] for name in _names(hook)})
