@@ -7,6 +7,7 @@ from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShort
 from dynascope.execution import execution
 from dynascope.reading import read
 from dynascope.series import Series
+from dynascope.systems import simulate
 
 __version__ = "0.1.0"
 
@@ -18,4 +19,5 @@ __all__ = [
     "TooShortError",
     "execution",
     "read",
+    "simulate",
 ]
