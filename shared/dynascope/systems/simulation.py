@@ -111,7 +111,7 @@ def simulate(
     noise: Annotated[
         float,
         Field(
-            ge=0, le=100, description="White noise to add, as a share of the standard deviation."
+            ge=0, le=100, description="White noise, as a share of the standard deviation."
         ),
     ] = 0.0,
     missing: Annotated[

@@ -1,0 +1,1 @@
+"""Ordinal partition networks (McCullough, Small, Stemler and Iu, 2015)."""

@@ -1,0 +1,59 @@
+"""Permutation entropy (Bandt and Pompe, 2002) and statistical complexity (Rosso et al., 2007)."""
+
+import math
+
+import numpy as np
+
+from dynascope.arrays import Floats, Integers
+from dynascope.errors import InputError
+from dynascope.ordinal.symbols import HOLE, code_batches, window_span
+from dynascope.ordinal.tally import Tally
+
+
+def entropy_and_complexity(values: Floats, dimension: int, lag: int = 1) -> tuple[float, float]:
+    """The permutation entropy and the statistical complexity of a vector, which may have holes."""
+    counts = symbol_counts(values, dimension, lag)
+    if counts.size == 0:
+        raise no_symbols(dimension, lag)
+    return permutation_entropy(counts, dimension), statistical_complexity(counts, dimension)
+
+
+def symbol_counts(values: Floats, dimension: int, lag: int = 1) -> Integers:
+    """How often each symbol that occurs does so, leaving out the windows that touch a hole."""
+    tally = Tally()
+    for batch in code_batches(values, dimension, lag):
+        tally.add(batch.codes, batch.codes)
+    return tally.counts[tally.firsts != HOLE]
+
+
+def permutation_entropy(counts: Integers, dimension: int) -> float:
+    """The entropy of the symbols as a share of its greatest value, log(dimension!)."""
+    return min(1.0, shannon_entropy(counts / counts.sum()) / math.log(math.factorial(dimension)))
+
+
+def statistical_complexity(counts: Integers, dimension: int) -> float:
+    """Permutation entropy, times the normalised Jensen-Shannon divergence from equal shares."""
+    possible = math.factorial(dimension)
+    divergence = _divergence_from_uniform(counts / counts.sum(), possible)
+    greatest = _divergence_from_uniform(np.ones(1), possible)
+    return permutation_entropy(counts, dimension) * max(0.0, divergence / greatest)
+
+
+def shannon_entropy(shares: Floats) -> float:
+    """The sum of -p log p, in nats, over the shares that are not zero."""
+    shares = shares[shares > 0]
+    return 0.0 - float((shares * np.log(shares)).sum())
+
+
+def no_symbols(dimension: int, lag: int) -> InputError:
+    return InputError(
+        f"No {dimension} values, {lag:,} apart, are all present (they span "
+        f"{window_span(dimension, lag):,} samples). Lower the dimension, or fill the holes."
+    )
+
+
+def _divergence_from_uniform(shares: Floats, possible: int) -> float:
+    """The symbols not listed in `shares` are summed in closed form."""
+    unseen = (1 - len(shares) / possible) / 2 * math.log(2 * possible)
+    mixture = shannon_entropy((shares + 1 / possible) / 2) + unseen
+    return mixture - (shannon_entropy(shares) + math.log(possible)) / 2

@@ -1,0 +1,110 @@
+"""Ordinal symbols: the order of the values in each window `(x[i], x[i + lag], ...)`.
+
+A symbol is the descending rank of each value, from 1; of two equal values the earlier ranks first.
+Its code is its place in the sorted list of all `dimension!` symbols (its Lehmer code), so a falling
+window has code 0. A window that touches a hole has no symbol, and the code `HOLE`.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dynascope.arrays import Floats, IntegerRows, Integers
+from dynascope.kernel import kernel
+
+HOLE = -1
+LARGEST_DIMENSION = 20  # 21! overflows 64 bits.
+_BATCH = 32_768  # Windows whose codes stay in the second-level cache until they are used.
+_BLOCK = 1_024  # Windows whose working arrays stay in the first-level cache.
+
+
+class Batch(NamedTuple):
+    """The codes of consecutive windows from `start` on, and the samples that they cover."""
+
+    start: int
+    codes: Integers
+    samples: Floats
+    may_have_ties: bool
+
+
+def window_span(dimension: int, lag: int) -> int:
+    """The number of samples from a window's first value to its last."""
+    return (dimension - 1) * lag + 1
+
+
+def ordinal_codes(values: Floats, dimension: int, lag: int = 1) -> Integers:
+    """The code of every window, as int64. A series shorter than one window has none."""
+    codes = np.empty(max(0, len(values) - window_span(dimension, lag) + 1), np.int64)
+    for batch in code_batches(values, dimension, lag):
+        codes[batch.start : batch.start + len(batch.codes)] = batch.codes
+    return codes
+
+
+def code_batches(values: Floats, dimension: int, lag: int) -> Iterator[Batch]:
+    """The codes a stretch at a time, so that a long series needs no long array."""
+    if not (2 <= dimension <= LARGEST_DIMENSION and lag >= 1):
+        raise ValueError(f"There are no symbols of dimension {dimension} and lag {lag}.")
+    overhang = window_span(dimension, lag) - 1
+    size = max(_BATCH, 4 * overhang)
+    for start in range(0, len(values) - overhang, size):
+        samples = np.require(values[start : start + size + overhang], np.float64, "CWA")
+        codes = np.empty(len(samples) - overhang, np.int64)
+        scratch = np.empty(min(len(codes), max(_BLOCK, 4 * overhang)) + overhang, np.int64)
+        irregular = _encode(samples, int(dimension), int(lag), codes, scratch)
+        if irregular and (holes := np.isnan(samples)).any():
+            touched = holes[: len(codes)].copy()
+            for offset in range(lag, overhang + 1, lag):
+                touched |= holes[offset : offset + len(codes)]
+            codes[touched] = HOLE
+        yield Batch(start, codes, samples, irregular)
+
+
+def count_tied(batch: Batch, dimension: int, lag: int) -> int:
+    """How many of a batch's symbols come from a window with two equal values."""
+    if not batch.may_have_ties:
+        return 0
+    # A longer window is tied if either shorter one within it is, or if its ends are equal.
+    tied = np.zeros(len(batch.samples), bool)
+    for reach in range(lag, dimension * lag, lag):
+        tied = tied[:-lag] | tied[lag:] | (batch.samples[:-reach] == batch.samples[reach:])
+    return int(np.count_nonzero(tied & (batch.codes != HOLE)))
+
+
+def symbols_of(codes: Integers, dimension: int) -> IntegerRows:
+    """The ranks that each code stands for, one row for each."""
+    ranks = np.ones((dimension, len(codes)), np.uint8)
+    rest = codes
+    for place in range(dimension - 2, -1, -1):
+        rest, outranked_by = np.divmod(rest, dimension - place)
+        ranks[place] = outranked_by + 1
+        ranks[place + 1 :] += ranks[place + 1 :] >= ranks[place]
+    return ranks.T
+
+
+@kernel
+def _encode(samples: Floats, dimension: int, lag: int, codes: Integers, greater: Integers) -> bool:
+    """Fill `codes`, and say whether any two compared values were equal or missing.
+
+    After round m, `greater[t]` counts the values above sample t among the next m, `lag` apart.
+    That is one digit of the code of an earlier window, so windows share their comparisons: each
+    costs `dimension` of them, not its square.
+    """
+    overhang = (dimension - 1) * lag
+    irregular = 0
+    for start in range(0, len(codes), len(greater) - overhang):
+        block = codes[start : start + len(greater) - overhang]
+        earlier = samples[start:]
+        weight = 1
+        for m in range(1, dimension):
+            later = earlier[m * lag :]
+            digits = greater[overhang - m * lag :]
+            weight *= m
+            for t in range(len(block) + overhang - m * lag):
+                above = later[t] > earlier[t]
+                greater[t] = above + (greater[t] if m > 1 else 0)
+                irregular |= not (above | (later[t] < earlier[t]))
+            for i in range(len(block)):
+                # The mask tells the compiler that a cheaper multiplication will do.
+                block[i] = (digits[i] & 0xFF) * weight + (block[i] if m > 1 else 0)
+    return irregular != 0
