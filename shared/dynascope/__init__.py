@@ -8,16 +8,20 @@ from dynascope.execution import execution
 from dynascope.reading import read
 from dynascope.series import Series
 from dynascope.systems import simulate
+from dynascope.tensor import Model, tensor_fit, tensor_regenerate
 
 __version__ = "0.1.0"
 
 __all__ = [
     "DynascopeError",
     "InputError",
+    "Model",
     "Series",
     "TooLargeError",
     "TooShortError",
     "execution",
     "read",
     "simulate",
+    "tensor_fit",
+    "tensor_regenerate",
 ]

@@ -1,0 +1,80 @@
+"""From values to symbols: even bins over each channel's range, and the occupied cells."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from dynascope.arrays import FloatRows
+from dynascope.series import SMALLEST_SPREAD
+from dynascope.tensor.stored import CodeRows, Codes, Piece, Vector, require
+
+HOLE = -1
+MOST_BINS = 10_000
+
+
+class Grid(Piece):
+    """`bins` even intervals from `low` to `high`, for each channel."""
+
+    low: Vector
+    high: Vector
+    bins: int = Field(ge=1, le=MOST_BINS)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.low.size == self.high.size > 0, "the grid's ends differ in number")
+        require((self.low < self.high).all(), "the grid has no width")
+        return self
+
+    @classmethod
+    def over(cls, data: FloatRows, bins: int) -> Self:
+        """The grid that spans `data`, which has one row for each channel."""
+        low, high = np.fmin.reduce(data, axis=1), np.fmax.reduce(data, axis=1)
+        # What is left of a channel after holding some out may be constant.
+        least = np.maximum(np.nextafter(low, np.inf), low + SMALLEST_SPREAD / 2)
+        return cls(low=low, high=np.maximum(high, least), bins=bins)
+
+    @property
+    def width(self) -> Vector:
+        return (self.high - self.low) / self.bins
+
+    def quantise(self, data: FloatRows) -> CodeRows:
+        """Each value's bin, or `HOLE`. Values beyond the grid take its outer bins."""
+        position = data - self.low[:, np.newaxis]
+        position *= (self.bins / (self.high - self.low))[:, np.newaxis]
+        np.clip(position, 0, self.bins - 1, out=position)
+        return np.fmax(position, HOLE, out=position).astype(np.int32)
+
+    def occupied(self, data: FloatRows) -> tuple[Codes, CodeRows]:
+        """Number the occupied cells: each time's symbol or `HOLE`, and each symbol's bins."""
+        quantised = self.quantise(data)
+        present = quantised.min(axis=0) >= 0
+        quantised = quantised if present.all() else quantised[:, present]
+        cells = np.zeros((1, 0), np.int32)
+        numbers = np.zeros(1, np.int32)
+        for channel in quantised:
+            keys = numbers.astype(np.int64) * self.bins + channel
+            distinct, numbers = rank(keys, len(cells) * self.bins)
+            cells = np.column_stack([cells[distinct // self.bins], distinct % self.bins])
+        symbols = np.full(present.size, HOLE, np.int32)
+        symbols[present] = numbers
+        return symbols, cells.astype(np.int32)
+
+
+def rank(keys: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], Codes]:
+    """The distinct keys in order, and each key's place among them. All are below `bound`."""
+    if bound > 16 * keys.size:
+        distinct, places = np.unique(keys, return_inverse=True)
+        return distinct, places.astype(np.int32)
+    seen = np.zeros(bound, bool)
+    seen[keys] = True
+    distinct = np.flatnonzero(seen)
+    table = np.empty(bound, np.int32)
+    table[distinct] = np.arange(distinct.size)
+    return distinct, table[keys]
+
+
+def sums_by(groups: NDArray[Any], columns: FloatRows, count: int) -> FloatRows:
+    """One row for each of `count` groups, with the sum of each of `columns` over its members."""
+    return np.column_stack([np.bincount(groups, column, count) for column in columns])

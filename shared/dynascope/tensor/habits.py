@@ -1,0 +1,48 @@
+"""Two habits of a training series, which tell when a regenerated one has fallen into a trap."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.tensor.stored import Codes, Piece
+
+_BLOCK = 1_000
+_SHORTEST_BLOCK = 200
+_MOST_BLOCKS = 1_000
+_VARIETY_KEPT = 0.8
+_STAY_ALLOWED = 3
+
+
+class Habits(Piece):
+    """The fewest distinct symbols in a block of `block` samples, and the longest stay on one."""
+
+    block: int = Field(ge=_SHORTEST_BLOCK, le=100_000)
+    fewest_symbols: int = Field(ge=0)
+    longest_stay: int = Field(ge=1)
+
+    @classmethod
+    def of(cls, symbols: Codes) -> Self:
+        present = symbols[symbols >= 0][: _BLOCK * _MOST_BLOCKS]
+        block = min(_BLOCK, max(_SHORTEST_BLOCK, present.size // 4))
+        blocks = present[: present.size // block * block].reshape(-1, block)
+        fewest = int(_variety(blocks).min()) if len(blocks) else 0
+        return cls(block=block, fewest_symbols=fewest, longest_stay=_longest_stay(present))
+
+    def kept_by(self, symbols: Codes) -> bool:
+        """Whether a block is neither a short false cycle nor stuck at a false fixed point."""
+        return bool(
+            _variety(symbols) >= _VARIETY_KEPT * self.fewest_symbols
+            and _longest_stay(symbols) <= _STAY_ALLOWED * (self.longest_stay + 1)
+        )
+
+
+def _variety(blocks: Codes) -> Codes:
+    ordered = np.sort(blocks)
+    variety: Codes = (ordered[..., 1:] != ordered[..., :-1]).sum(axis=-1) + 1
+    return variety
+
+
+def _longest_stay(symbols: Codes) -> int:
+    moves = np.concatenate([[-1], np.flatnonzero(symbols[1:] != symbols[:-1]), [symbols.size - 1]])
+    return max(1, int((moves[1:] - moves[:-1]).max()))

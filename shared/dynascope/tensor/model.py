@@ -1,0 +1,83 @@
+"""A fitted model, as the library hands it out and as it is stored."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import ValidationError, model_validator
+
+from dynascope.archive import Stored
+from dynascope.errors import InputError, explain
+from dynascope.tensor.habits import Habits
+from dynascope.tensor.relational import Tensor
+from dynascope.tensor.stored import Matrix, Piece, require
+from dynascope.time_axis import TimeAxis
+
+Method = Literal["count", "ants", "cell_maps"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Stored):
+    """All that is needed to regenerate or forecast a series, without the series.
+
+    `tensor_fit` makes one. `save` and `load` write and read it as an npz file with no pickle.
+
+    Attributes:
+        law: What follows a given past: a relational tensor, or cell maps.
+        stretch: By step ahead and channel, the factor that gave held-out intervals their coverage.
+    """
+
+    stored_as: ClassVar[str] = "model"
+    version: ClassVar[int] = 1
+
+    method: Method
+    channels: tuple[str, ...]
+    time: TimeAxis
+    law: Tensor
+    habits: Habits
+    stretch: Matrix = field(default_factory=lambda: np.ones((0, 0)))
+
+    def __repr__(self) -> str:
+        return f"Model({self.method}, {self.size:,} numbers)"
+
+    @property
+    def size(self) -> int:
+        """How many numbers the model stores."""
+        return self.law.size + self.stretch.size
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"law": self.law.fields()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        try:
+            return cls(**_State.model_validate(state).fields())
+        except ValidationError as error:
+            cause = explain(error.errors())
+            raise InputError(f"This model is damaged; fit it again. {cause}") from None
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "size": self.size,
+            "memory": self.law.memory,
+            "channels": list(self.channels),
+            "time": self.time.model_dump(mode="json"),
+        }
+
+
+class _State(Piece):
+    method: Method
+    channels: tuple[str, ...]
+    time: TimeAxis
+    law: Tensor
+    habits: Habits
+    stretch: Matrix
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        channels = self.law.grid.low.size
+        require(len(self.channels) == channels, "the channels do not match the grid")
+        require(not self.stretch.size or self.stretch.shape[1] == channels, "a stretch is missing")
+        require(((self.stretch > 0) & (self.stretch < 1e9)).all(), "a stretch is out of range")
+        return self

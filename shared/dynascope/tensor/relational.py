@@ -1,0 +1,154 @@
+"""The generalized relational tensor, kept as a list of its entries that are not zero."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+import scipy
+from pydantic import model_validator
+
+from dynascope.arrays import FloatRows
+from dynascope.errors import InputError, TooLargeError
+from dynascope.tensor.grid import HOLE, Grid, sums_by
+from dynascope.tensor.stored import CodeRows, Codes, Matrix, Piece, Vector, require, within
+from dynascope.tensor.trie import Trie, build_trie
+
+LONGEST_GAP = 10_000
+LONGEST_PATTERN = 12
+MOST_PATTERNS = 4_096
+MOST_ENTRIES = 20_000_000
+
+BinValue = Literal["mean", "center", "uniform"]
+
+
+class Tensor(Piece):
+    """Entry `i` says that `symbols[i]` were seen `patterns[pattern[i]]` apart, oldest first.
+
+    Attributes:
+        cells: Each symbol's bin in every channel.
+        means: Each symbol's mean value in every channel.
+        weights: How often each entry was seen, or its pheromone in deposits.
+        targets: The mean value at each entry's last position.
+    """
+
+    family: Literal["tensor"] = "tensor"
+    grid: Grid
+    cells: CodeRows
+    means: Matrix
+    patterns: CodeRows
+    pattern: Codes
+    symbols: CodeRows
+    weights: Vector
+    targets: Matrix
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        entries, channels = self.weights.size, self.grid.low.size
+        count, gaps = self.patterns.shape
+        require(count <= MOST_PATTERNS and gaps < LONGEST_PATTERN, "the patterns are too many")
+        require(
+            self.cells.shape == self.means.shape == (len(self.cells), channels)
+            and self.pattern.shape == (entries,)
+            and self.symbols.shape == (entries, gaps + 1)
+            and self.targets.shape == (entries, channels),
+            "the tensor's arrays do not match",
+        )
+        require(within(self.cells, 0, self.grid.bins), "a cell lies off the grid")
+        require(within(self.patterns, 1, LONGEST_GAP + 1), "a gap is out of range")
+        require(within(self.pattern, 0, count), "an entry has no pattern")
+        require(within(self.symbols, 0, len(self.cells)), "an entry has no cell")
+        require(self.weights.min() > 1e-100, "a weight is not positive")
+        return self
+
+    @property
+    def memory(self) -> int:
+        """How many samples back the longest pattern reaches."""
+        return int(self.patterns.sum(axis=1).max())
+
+    @cached_property
+    def trie(self) -> Trie:
+        gaps = self.patterns[self.pattern]
+        return build_trie(self.symbols, gaps, self.weights, self.targets, len(self.cells))
+
+    def symbols_of(self, data: FloatRows) -> Codes:
+        """The symbol of each time, or `HOLE`. A cell never seen counts as the nearest seen."""
+        symbols, cells = self.grid.occupied(data)
+        _, nearest = scipy.spatial.KDTree(self.cells).query(cells)
+        return np.append(nearest, HOLE).astype(np.int32)[symbols]
+
+    def values_of(self, symbols: Codes, rule: BinValue, random: np.random.Generator) -> FloatRows:
+        """A row of values for each symbol."""
+        if rule == "mean":
+            return self.means[symbols]
+        cells = self.cells[symbols]
+        inside = 0.5 if rule == "center" else random.random(cells.shape)
+        return self.grid.low + (cells + inside) * self.grid.width
+
+    def heaviest(self, count: int) -> Codes:
+        """The indices of the `count` heaviest entries, heaviest first."""
+        least = np.partition(self.weights, -count)[-count] if count < self.weights.size else 0
+        heavy = np.flatnonzero(self.weights >= least)
+        return heavy[np.argsort(-self.weights[heavy], kind="stable")[:count]].astype(np.int32)
+
+    def pruned(self, most_numbers: int) -> Self:
+        """The tensor without as many of its lightest entries as `most_numbers` demands."""
+        if self.size <= most_numbers:
+            return self
+        each = self.symbols.shape[1] + self.targets.shape[1] + 2
+        room = (most_numbers - self.size) // each + self.weights.size
+        if room < 1:
+            raise InputError("max_size leaves no room for any entry. Raise it, or lower bins.")
+        kept = np.sort(self.heaviest(room))
+        rows = {name: getattr(self, name)[kept] for name in Entries._fields}
+        return type(self)(**self.fields() | rows)
+
+
+class Entries(NamedTuple):
+    """What a fill finds: the arrays of `Tensor` with a row for each entry."""
+
+    pattern: Codes
+    symbols: CodeRows
+    weights: Vector
+    targets: Matrix
+
+
+@dataclass(frozen=True)
+class Symbolised:
+    """A series, ready for its tensor to be filled."""
+
+    data: FloatRows
+    grid: Grid
+    symbols: Codes
+    cells: CodeRows
+
+    @classmethod
+    def of(cls, data: FloatRows, bins: int) -> Self:
+        grid = Grid.over(data, bins)
+        return cls(data, grid, *grid.occupied(data))
+
+    def tensor(self, patterns: CodeRows, entries: Entries) -> Tensor:
+        if not entries.weights.size:
+            raise InputError(
+                "No pattern fits between the holes of the series. "
+                "Lower pattern_length, or allow other gaps."
+            )
+        # Group 0 collects the holes.
+        groups, count = self.symbols.astype(np.intp) + 1, len(self.cells) + 1
+        means = sums_by(groups, self.data, count)[1:] / np.bincount(groups)[1:, np.newaxis]
+        return Tensor(
+            grid=self.grid, cells=self.cells, means=means, patterns=patterns, **entries._asdict()
+        )
+
+
+def all_patterns(gaps: list[int], pattern_length: int) -> CodeRows:
+    """Every way to space `pattern_length` observations by `gaps`."""
+    return np.array(list(product(gaps, repeat=pattern_length - 1)), np.int32)
+
+
+def require_few_entries(entries: int) -> None:
+    if entries > MOST_ENTRIES:
+        raise TooLargeError(
+            f"The tensor has over {MOST_ENTRIES:,} entries. Lower bins, pattern_length or max_gap."
+        )
