@@ -9,6 +9,8 @@ from dynascope.reading import read
 from dynascope.series import Series
 from dynascope.systems import simulate
 from dynascope.tensor import Model, tensor_fit, tensor_regenerate
+from dynascope.transforms import transform
+from dynascope.windows import windowed
 
 __version__ = "0.1.0"
 
@@ -24,4 +26,6 @@ __all__ = [
     "simulate",
     "tensor_fit",
     "tensor_regenerate",
+    "transform",
+    "windowed",
 ]

@@ -1,0 +1,126 @@
+"""Finding and removing the trend and the season of one channel, which may have holes."""
+
+import math
+
+import numpy as np
+import scipy
+from numpy.polynomial import legendre
+
+from dynascope.arrays import Floats, Integers
+
+_CHUNK = 65_536
+_FEWEST_CYCLES = 3
+_MOST_CYCLES_IN_A_SEASON = 12
+_NEIGHBOURS = 25  # On each side of a frequency, to set its background.
+_CANDIDATES = 1_000
+# A period is rounded if that shifts its cycle by less than this over the whole series.
+_SLIP = 0.1
+
+
+def without_trend(values: Floats, degree: int = 1) -> Floats:
+    """`values` less their least-squares polynomial."""
+    present = ~np.isnan(values)
+    if not present.any():
+        return values
+    places = np.flatnonzero(present)
+    positions = (2 * places - places[0] - places[-1]) / max(places[-1] - places[0], 1)
+    rest = values[present]
+    for _ in range(2):  # The second fit removes the rounding errors of the first.
+        gram, moments = np.zeros((degree + 1, degree + 1)), np.zeros(degree + 1)
+        for start in range(0, len(rest), _CHUNK):
+            basis = legendre.legvander(positions[start : start + _CHUNK], degree)
+            gram += basis.T @ basis
+            moments += rest[start : start + _CHUNK] @ basis
+        rest -= legendre.legval(positions, np.linalg.lstsq(gram, moments)[0])
+    result = values.copy()
+    result[present] = rest
+    return result
+
+
+def without_season(values: Floats, period: float) -> Floats:
+    """`values` less their mean at each phase of `period`, which need not be whole."""
+    places = np.flatnonzero(~np.isnan(values))
+    if len(places) == 0:
+        return values
+    phases = places % period
+    whole = period == int(period)
+    slots = int(period) if whole else max(math.ceil(period), min(256, len(places) // 50))
+    slot = (
+        np.rint(phases).astype(np.int64) if whole else (phases * slots // period).astype(np.int64)
+    )
+    counts = np.bincount(slot)
+    seen = counts > 0
+
+    def slot_means(quantity: Floats) -> Floats:
+        return np.bincount(slot, quantity)[seen] / counts[seen]
+
+    def cycle(quantity: Floats) -> Floats:
+        if whole:
+            return (np.bincount(slot, quantity) / np.maximum(counts, 1))[slot]
+        return np.interp(phases, slot_means(phases), slot_means(quantity), period=period)
+
+    # A trend is fitted together with the cycle, or it would leave a sawtooth in it.
+    level = values[places].mean()
+    rest, ramp = values[places] - level, places - places.mean()
+    ramp_rest = ramp - cycle(ramp)
+    rest -= cycle(rest)
+    rest -= cycle(rest)  # This removes what rounding, or interpolation, left.
+    slope = rest @ ramp_rest / max(ramp_rest @ ramp_rest, 1.0)
+    result = values.copy()
+    result[places] = level + rest + slope * (ramp - ramp_rest)
+    return result
+
+
+def find_season(values: Floats) -> float | None:
+    """The period of the strongest spectral line, or the multiple of it that other lines call for.
+
+    An hourly series that repeats by day and by week gives 168. Without a line there is no season.
+    """
+    length = len(values)
+    if length < 4 * _FEWEST_CYCLES:
+        return None
+    taper = np.hanning(length + 1)[:-1]
+    amplitudes = np.abs(scipy.fft.rfft(np.nan_to_num(without_trend(values)) * taper))
+    lines = _lines(amplitudes)
+    if len(lines) == 0:
+        return None
+    cycles, strengths = _refined(amplitudes, lines), amplitudes[lines] ** 2
+
+    def explained(multiple: int) -> float:
+        """The strength of the lines that are harmonics of the season."""
+        fundamental = cycles[0] / multiple
+        harmonics = np.rint(cycles / fundamental)
+        near = np.abs(cycles - harmonics * fundamental) < 0.25
+        return float(strengths[near & (harmonics > 0)].sum())
+
+    most = int(np.clip((cycles[0] + 0.25) // _FEWEST_CYCLES, 1, _MOST_CYCLES_IN_A_SEASON))
+    scores = np.array([explained(multiple) for multiple in range(1, most + 1)])
+    period = (1 + int(np.argmax(scores >= 0.99 * scores.max()))) * length / float(cycles[0])
+    slip = abs(period - round(period)) / period * cycles[0]
+    return max(2.0, float(round(period)) if slip < _SLIP else period)
+
+
+def _lines(amplitudes: Floats) -> Integers:
+    """The frequencies that stand far above those around them, strongest first."""
+    padded = np.pad(amplitudes, 1, mode="reflect")
+    peaks = np.flatnonzero((amplitudes > padded[:-2]) & (amplitudes >= padded[2:]))
+    peaks = peaks[peaks >= _FEWEST_CYCLES]
+    peaks = peaks[np.argsort(-amplitudes[peaks], kind="stable")]
+    # Noise has exponential power; this many times its median is all but never reached.
+    threshold = math.sqrt(2.5 * math.log2(100 * len(amplitudes)))
+    lines = []
+    for peak in peaks[:_CANDIDATES]:
+        below = amplitudes[max(peak - _NEIGHBOURS, peak // 2 - 2, 0) : peak - 1]
+        above = amplitudes[peak + 2 : peak + _NEIGHBOURS]
+        background = max(np.median(side) for side in (below, above) if len(side))
+        if amplitudes[peak] > threshold * background:
+            lines.append(peak)
+    return np.array(lines, np.intp)
+
+
+def _refined(amplitudes: Floats, lines: Integers) -> Floats:
+    """Each line's frequency between the bins, from the known shape of a Hann taper's peak."""
+    padded = np.pad(amplitudes, 1, mode="reflect")
+    below, centre, above = padded[lines], padded[lines + 1], padded[lines + 2]
+    refined: Floats = lines + 2 * (above - below) / (below + 2 * centre + above)
+    return refined

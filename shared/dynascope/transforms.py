@@ -1,0 +1,204 @@
+"""Steps that prepare a series for any analysis. They use no kernel, so they never compile."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Annotated, Any, Literal, get_args
+
+import numpy as np
+import scipy
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+
+from dynascope.arrays import Floats
+from dynascope.errors import InputError, TooLargeError, explain
+from dynascope.parameters import Auto, Options
+from dynascope.seasons import find_season, without_season, without_trend
+from dynascope.series import Series, as_series
+from dynascope.time_axis import TimeAxis
+
+_MOST_EVENTS = 50_000_000
+_ROUNDING = 32 * np.finfo(np.float64).eps
+_Period = Annotated[float, Field(ge=2, le=1e9)]
+
+
+class _Step(Options):
+    @abstractmethod
+    def apply(self, series: Series) -> Series: ...
+
+
+class Detrend(_Step):
+    """Subtract the polynomial that fits each channel best."""
+
+    name: Literal["detrend"]
+    degree: int = Field(1, ge=0, le=10, description="0 removes the mean, and 1 a straight line.")
+
+    def apply(self, series: Series) -> Series:
+        series.require_length(self.degree + 2, "detrend")
+        return _each_channel(series, lambda row: without_trend(row, self.degree))
+
+
+class Difference(_Step):
+    """Replace each sample by its change since `lag` samples before."""
+
+    name: Literal["difference"]
+    lag: int = Field(1, ge=1, le=10**9, description="How many samples to look back.")
+
+    def apply(self, series: Series) -> Series:
+        series.require_length(self.lag + 1, "difference")
+        changes = _each_channel(series, lambda row: row[self.lag :] - row[: -self.lag])
+        return replace(changes, time=series.time.sliced(self.lag))
+
+
+class Deseasonalize(_Step):
+    """Subtract each channel's mean cycle, and keep its level and trend."""
+
+    name: Literal["deseasonalize"]
+    period: _Period | Auto = Field(
+        "auto", description="The cycle in samples; by default each channel's own, if it has one."
+    )
+
+    def apply(self, series: Series) -> Series:
+        if self.period != "auto":
+            series.require_length(int(np.ceil(3 * self.period)), "three cycles of that season")
+        return _each_channel(series, self._remove)
+
+    def _remove(self, row: Floats) -> Floats:
+        period = find_season(row) if self.period == "auto" else self.period
+        return without_season(row, period) if period else row
+
+
+class Envelope(_Step):
+    """Replace an oscillation by its amplitude: the modulus of the analytic signal."""
+
+    name: Literal["envelope"]
+    min_period: _Period = Field(2.0, description="Leave out periods of fewer samples first.")
+    max_period: _Period = Field(1e9, description="Leave out periods of more samples first.")
+
+    def apply(self, series: Series) -> Series:
+        series.require_length(4, "envelope")
+        periods = len(series) / np.arange(1, len(series) // 2 + 1)
+        gains = np.r_[0.0, 2.0 * ((self.min_period <= periods) & (periods <= self.max_period))]
+        if not gains.any():
+            raise InputError(
+                "envelope: the series has no period from min_period to max_period. Widen the band."
+            )
+        if len(series) % 2 == 0:
+            gains[-1] /= 2  # The highest frequency has no negative twin to stand for.
+
+        def amplitude(row: Floats) -> Floats:
+            analytic = scipy.fft.ifft(scipy.fft.rfft(_bridged(row)) * gains, len(row))
+            return np.where(np.isnan(row), np.nan, np.abs(analytic))
+
+        return _each_channel(series, amplitude)
+
+
+class Decimate(_Step):
+    """Keep one sample in `factor`, after filtering out what would alias. Events are summed."""
+
+    name: Literal["decimate"]
+    factor: int = Field(2, ge=2, le=100_000, description="How many samples become one.")
+
+    def apply(self, series: Series) -> Series:
+        series.require_length(2 * self.factor, "decimate")
+        thinned = _each_channel(series, self._sum if series.kind == "events" else self._filter)
+        return replace(thinned, time=series.time.sliced(0, self.factor), kind=series.kind)
+
+    def _sum(self, row: Floats) -> Floats:
+        return row[: len(row) // self.factor * self.factor].reshape(-1, self.factor).sum(axis=1)
+
+    def _filter(self, row: Floats) -> Floats:
+        kept: Floats = scipy.signal.resample_poly(_bridged(row), 1, self.factor, padtype="reflect")
+        # A new sample is a hole where half or more of the old ones nearest to it are.
+        cells = np.maximum(np.arange(0, len(row), self.factor) - self.factor // 2, 0)
+        holes = np.add.reduceat(np.isnan(row), cells)
+        kept[2 * holes >= np.diff(cells, append=len(row))] = np.nan
+        return kept
+
+
+class Intervals(_Step):
+    """Turn events into the times between them, in the series' time unit."""
+
+    name: Literal["intervals"]
+
+    def apply(self, series: Series) -> Series:
+        series.require_one_channel("intervals")
+        holes = np.isnan(series.values)
+        counts = np.where(holes, 0, series.values)
+        if series.kind != "events" and not np.isin(counts, (0, 1)).all():
+            raise InputError(
+                "intervals needs events. Read the file with kind=events, or send only 0 and 1."
+            )
+        if counts.sum() > _MOST_EVENTS:
+            raise TooLargeError(f"intervals takes at most {_MOST_EVENTS:,} events. Use `slice`.")
+        places = np.repeat(np.arange(len(series)), counts.astype(np.int64))
+        if len(places) < 2:
+            raise InputError(f"intervals needs at least 2 events, and there are {len(places)}.")
+        waits = np.diff(places) * float(series.time.step)
+        waits[np.diff(np.searchsorted(np.flatnonzero(holes), places)) > 0] = np.nan
+        return Series(waits[np.newaxis], series.channels, TimeAxis())
+
+
+_Name = Literal["detrend", "difference", "deseasonalize", "envelope", "decimate", "intervals"]
+_WithSettings = Annotated[
+    Detrend | Difference | Deseasonalize | Envelope | Decimate | Intervals,
+    Field(discriminator="name"),
+]
+
+
+def _as_object(given: Any) -> Any:
+    if isinstance(given, _Step):
+        return given
+    settings = given if isinstance(given, Mapping) else {"name": given}
+    if not isinstance(settings.get("name"), str) or settings["name"] not in get_args(_Name):
+        raise ValueError(
+            f"a transform is one of {', '.join(get_args(_Name))}, or an object with one as `name`"
+        )
+    return settings
+
+
+Transform = Annotated[
+    _WithSettings, BeforeValidator(_as_object, json_schema_input_type=_Name | _WithSettings)
+]
+
+
+def transform(values: Any, steps: str | Sequence[Transform | str | Mapping[str, Any]]) -> Series:
+    """Apply `steps` in order: each a name, or a dict of a `name` and its settings.
+
+    For example, `transform([1, 4, 9, 16], ["difference"]).values` is 3, 5, 7.
+    """
+    try:
+        checked = _steps().validate_python([steps] if isinstance(steps, str | Mapping) else steps)
+    except ValidationError as error:
+        found = [each | {"loc": ("transform", *each["loc"])} for each in map(dict, error.errors())]  # type: ignore[misc]
+        raise InputError(explain(found)) from None
+    series = as_series(values)
+    for step in checked:
+        series = step.apply(series)
+        if np.isnan(series.extremes[0]).all():
+            raise InputError(f"{step.name} leaves nothing but holes. Fill them, or leave it out.")
+        series.require_numbers()
+    return series
+
+
+@cache
+def _steps() -> TypeAdapter[list[Transform]]:
+    return TypeAdapter(list[Transform])
+
+
+def _each_channel(series: Series, change: Callable[[Floats], Floats]) -> Series:
+    rows = np.array([change(row) for row in series.data])
+    for row, low, high in zip(rows, *series.extremes, strict=True):
+        # Of a straight line, say, only rounding errors are left: they must not pass for dynamics.
+        least, noise = np.fmin.reduce(row), _ROUNDING * max(-low, high)
+        if np.fmax.reduce(row) - least <= noise:
+            row[~np.isnan(row)] = least if abs(least) > noise else 0.0
+    return replace(series, data=rows, kind="samples")
+
+
+def _bridged(row: Floats) -> Floats:
+    """`row` with straight lines across its holes, for a filter to run through."""
+    holes = np.isnan(row)
+    if holes.all() or not holes.any():
+        return row
+    return np.interp(np.arange(len(row)), np.flatnonzero(~holes), row[~holes])
