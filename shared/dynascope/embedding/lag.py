@@ -18,6 +18,7 @@ _BLOCKS, _BLOCK = 256, 128
 _CLEAR = 3.0
 # A time scale that fits fewer times than this into the series may be mere drift.
 _FEWEST_REPEATS = 50
+_SHORT_CYCLE = 20
 
 
 class LagChoice(NamedTuple):
@@ -43,8 +44,8 @@ def choose_lag(values: Floats) -> LagChoice:
         return LagChoice(1, "autocorrelation")
 
     fall = _steepest_fall(values)
-    # Without drift the zero lies near the steepest fall; twice as far, it is past the half cycle.
-    zero = _first_zero(centred, 2 * fall + 1 if fall else max(len(values) // 20, 4))
+    # Without drift the zero lies near the steepest fall; three times as far, the cycle has turned.
+    zero = _first_zero(centred, 3 * fall + 1 if fall else max(len(values) // 20, 4))
     if fall:
         return LagChoice(zero, "autocorrelation") if zero else LagChoice(fall, "steepest_fall")
     if zero and _swings_negative(centred, zero):
@@ -130,6 +131,7 @@ def _steepest_fall(values: Floats) -> int | None:
     # A random walk's slope wanders too, the more so the fewer times the lag fits the series.
     wander = np.minimum(_CLEAR * np.sqrt(lags[1:] / pairs[1:]), 2.0)
     risen = slopes - errors > (1.15 + wander) * np.minimum.accumulate(np.abs(slopes) + errors)
+    risen &= slopes >= np.maximum.accumulate(slopes - errors)
 
     peaks: list[int] = []
     for index in np.flatnonzero(risen):
@@ -137,6 +139,10 @@ def _steepest_fall(values: Floats) -> int | None:
         if index + 1 < len(slopes) and slopes[index] == around.max():
             peaks.append(int(index))
     if not peaks:
+        # A cycle of a few samples has no room to gather speed, but the variogram dips at its end.
+        dips = np.flatnonzero(variogram < 0.5 * np.maximum.accumulate(variogram))
+        if dips.size and lags[dips[0]] <= _SHORT_CYCLE and pairs[0] >= _FEWEST_REPEATS:
+            return max(int(lags[np.argmax(variogram[: dips[0]])] + 1) // 2, 1)
         return None
     repeated = [peak for peak in peaks if lags[peak + 1] * _FEWEST_REPEATS <= len(values)]
     steepest = max(repeated or peaks[:1], key=lambda peak: slopes[peak])
