@@ -6,6 +6,7 @@ Each analysis imported here is in the catalogue, and so in the API, the command 
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
 from dynascope.reading import read
+from dynascope.recurrence import recurrence, rqa
 from dynascope.series import Series
 from dynascope.systems import simulate
 from dynascope.tensor import Model, tensor_fit, tensor_regenerate
@@ -23,6 +24,8 @@ __all__ = [
     "TooShortError",
     "execution",
     "read",
+    "recurrence",
+    "rqa",
     "simulate",
     "tensor_fit",
     "tensor_regenerate",

@@ -1,0 +1,214 @@
+"""The recurrence matrix of a series: never built, but counted along its diagonals and columns."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dynascope.arrays import Floats, Integers
+from dynascope.embedding.states import Metric, complete_times
+from dynascope.errors import InputError
+from dynascope.execution import parallel_map
+from dynascope.recurrence import walks
+from dynascope.series import Series
+
+# Up to this many states, a threshold is found from all pairs; past it, from a sample of them.
+MOST_EXACT_STATES = 20_000
+# One task of a walk compares about this many values.
+_TASK = 500_000_000
+_FEWEST_SAMPLED_PAIRS, _MOST_SAMPLED_PAIRS = 1 << 15, 1 << 22
+
+
+class Lines(NamedTuple):
+    """Lines of two or more points, counted by length, and the number of all recurrent points."""
+
+    lengths: Integers
+    counts: Integers
+    points: int
+
+
+class RecurrenceMatrix:
+    """The distances between all states. Pairs fewer than `theiler` steps apart are left out."""
+
+    def __init__(
+        self, series: Series, delays: Sequence[int], metric: Metric, theiler: int, standardize: bool
+    ) -> None:
+        padded = np.empty((len(series.data), len(series) + walks.PADDING))
+        padded[:, len(series) :] = np.nan
+        self.values = padded[:, : len(series)]
+        self.values[:] = series.data
+        self.has_holes = any(series.missing)
+        largest = np.maximum(-series.extremes[0], series.extremes[1])
+        if standardize:  # distances do not depend on the mean
+            spreads = (np.nanstd if self.has_holes else np.std)(series.data, axis=1)
+            self.values /= spreads[:, np.newaxis]
+            largest /= spreads
+        self.delays = sorted(delay - min(delays) for delay in delays)
+        self.states = len(series) - self.delays[-1]
+        self.metric: Metric = metric
+        self.theiler = theiler
+        self.times = complete_times(self.values, self.delays)
+        self._euclidean = metric == "euclidean"
+        self._layout = (padded, np.array(self.delays, np.int64), self._euclidean)
+        self._width = len(padded) * len(delays)
+        self._rounding = 4 * float(np.spacing(largest.max())) * self._width**0.5
+
+    def recurrences(self, threshold: float, lags: int, first: int = 0) -> Integers:
+        """The number of pairs within `threshold` at each lag below `lags`; 0 before `first`."""
+        limit, first = self._limit(threshold), max(first, self.theiler)
+        parts = parallel_map(
+            lambda task: walks.count_diagonals(self._layout, limit, *task),
+            self._tasks(first, lags, self.states),
+        )
+        return np.concatenate([np.zeros(min(first, lags), np.int64), *parts])
+
+    def pairs(self, lags: int) -> Integers:
+        """The number of pairs without a hole at each lag below `lags`."""
+        if self.has_holes:
+            return self.recurrences(np.inf, lags)
+        pairs = self.states - np.arange(lags)
+        pairs[: self.theiler] = 0
+        return pairs
+
+    def cells(self, by_lag: Integers) -> int:
+        """Counts by lag, added over both halves of the matrix."""
+        return int(2 * by_lag.sum() - by_lag[:1].sum())
+
+    def threshold(self, rate: float) -> float:
+        """The least distance that a share `rate` of all pairs do not exceed."""
+        if self.states > MOST_EXACT_STATES:
+            # Enough pairs that some 10,000 of them recur: the rate is then right to 1%.
+            tries = int(np.clip(1e4 / rate, _FEWEST_SAMPLED_PAIRS, _MOST_SAMPLED_PAIRS))
+            sample = self._sample(tries)
+            limit = _ranked(sample, int(rate * (len(sample) - 1)))
+        else:
+            main = 0 if self.theiler else len(self.times)
+            rank = int(rate * (self._all_cells - 1)) - main
+            limit = 0.0 if rank < 0 else self._select(rank // 2, (self._all_cells - main) // 2)
+        # Distances that are equal but for rounding, as on a decimal grid, must all recur or none.
+        return self._distance(limit) + 2 * self._rounding
+
+    def rate(self, threshold: float, known: Integers) -> float:
+        """The share of all pairs within `threshold`, given the recurrences at the first lags."""
+        if self.states > MOST_EXACT_STATES:
+            return float(np.mean(self._sample(1 << 17) <= self._limit(threshold)))
+        rest = self.recurrences(threshold, self.states, first=len(known))
+        return (self.cells(rest) + self.cells(known)) / self._all_cells
+
+    def diagonal_lines(self, threshold: float, lags: int) -> Lines:
+        """The lines above the main diagonal, at lags below `lags`."""
+        limit = self._limit(threshold)
+        return self._lines(
+            lambda first, stop, lines: walks.diagonal_lines(
+                self._layout, limit, first, stop, lines
+            ),
+            self._tasks(max(self.theiler, 1), lags, self.states),
+        )
+
+    def vertical_lines(self, threshold: float, lags: int) -> Lines:
+        """The lines of every column, at lags below `lags` on both sides of the main diagonal."""
+        limit, band = self._limit(threshold), (self.theiler, lags)
+        return self._lines(
+            lambda first, stop, lines: walks.vertical_lines(
+                self._layout, limit, first, stop, band, lines
+            ),
+            self._tasks(0, self.states, 2 * lags),
+        )
+
+    def _lines(
+        self, walk: Callable[[int, int, Integers], int], tasks: list[tuple[int, int]]
+    ) -> Lines:
+        def run(task: tuple[int, int]) -> Lines:
+            lines = np.zeros(self.states + 1, np.int64)
+            points = walk(*task, lines)
+            lengths = np.flatnonzero(lines)
+            return Lines(lengths, lines[lengths], points)
+
+        parts = parallel_map(run, tasks)
+        total = np.zeros(self.states + 1, np.int64)
+        for part in parts:
+            total[part.lengths] += part.counts
+        lengths = np.flatnonzero(total)
+        return Lines(lengths, total[lengths], sum(part.points for part in parts))
+
+    def _tasks(self, first: int, stop: int, pairs_each: int) -> list[tuple[int, int]]:
+        size = max(_TASK // (pairs_each * self._width), 16)
+        return [(start, min(start + size, stop)) for start in range(first, stop, size)]
+
+    def _select(self, rank: int, count: int) -> float:
+        """The distance of that rank among the `count` pairs above the main diagonal.
+
+        As in Floyd and Rivest's selection, a sample brackets the answer. A walk then counts the
+        pairs below the bracket and samples those inside, until it can keep all that are inside.
+        """
+        kept = np.empty(4 * max(self.states, 1_024))
+        sample = self._sample(len(kept) // 2) if count > len(kept) else kept[:0]
+        floor, ceiling, share, stalled = 0.0, np.inf, rank / count, False
+        while True:
+            low, high = _bracket(sample, share, floor, ceiling, stalled)
+            under = float(np.nextafter(low, -1))
+            below, inside, held = walks.sift_pairs(
+                self._layout, under, high, max(self.theiler, 1), kept
+            )
+            if rank < below:
+                ceiling, sample = under, kept[:0]
+            elif rank >= below + inside:
+                floor, sample = float(np.nextafter(high, np.inf)), kept[:0]
+            elif held == inside:
+                return _ranked(kept[:held], rank - below)
+            elif self._distance(high) - self._distance(low) <= self._rounding:
+                return high
+            else:
+                stalled = inside > count // 2
+                floor, ceiling, count = low, high, inside
+                sample, share = kept[:held], (rank - below) / inside
+
+    def _sample(self, tries: int) -> Floats:
+        sample = walks.sample_pairs(self._layout, self.times, self.theiler, tries)
+        if not len(sample) and self.states > MOST_EXACT_STATES:
+            raise InputError("The Theiler window leaves too few pairs of states. Lower `theiler`.")
+        return sample
+
+    @cached_property
+    def _all_cells(self) -> int:
+        """The number of ordered pairs of complete states outside the Theiler window."""
+        if not self.theiler:
+            return len(self.times) ** 2
+        later = len(self.times) - np.searchsorted(self.times, self.times + self.theiler)
+        return 2 * int(later.sum())
+
+    def _limit(self, threshold: float) -> float:
+        """The threshold as the kernels compare it: the largest square with a root not above it."""
+        if not self._euclidean or threshold == np.inf:
+            return float(threshold)
+        square = threshold * threshold
+        while 0 < threshold >= (above := np.nextafter(square, np.inf)) ** 0.5:
+            square = above
+        return float(square)
+
+    def _distance(self, limit: float) -> float:
+        return float(limit**0.5) if self._euclidean else limit
+
+
+def _ranked(values: Floats, rank: int) -> float:
+    return float(np.partition(values, rank)[rank])
+
+
+def _bracket(
+    sample: Floats, share: float, floor: float, ceiling: float, stalled: bool
+) -> tuple[float, float]:
+    """Two distances that very likely enclose the quantile `share` of what was sampled.
+
+    When ties have kept a bracket from narrowing, one value alone is tried, and so ruled in or out.
+    """
+    size = len(sample)
+    if not size:
+        return floor, ceiling
+    margin = 0 if stalled else 3 * (size * share * (1 - share)) ** 0.5 + 2
+    first, last = int(share * size - margin), int(share * size + margin)
+    ordered = np.sort(sample)
+    return (
+        float(ordered[first]) if first >= 0 else floor,
+        float(ordered[last]) if last < size else ceiling,
+    )

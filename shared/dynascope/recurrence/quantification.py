@@ -1,0 +1,166 @@
+"""The `rqa` analysis: measures of the lines in a recurrence plot."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.analysis import Cost, analysis
+from dynascope.arrays import Integers
+from dynascope.errors import InputError
+from dynascope.execution import stage
+from dynascope.parameters import Auto
+from dynascope.recurrence import hooks
+from dynascope.recurrence.matrix import Lines
+from dynascope.recurrence.options import (
+    DEFAULT_LAGS,
+    Delays,
+    Dimension,
+    Distance,
+    Lag,
+    LagCount,
+    Rate,
+    RecurrenceOptions,
+    Standardize,
+    Theiler,
+    Threshold,
+)
+from dynascope.recurrence.results import Rqa, matrix_fields
+from dynascope.series import Series
+
+# The automatic band holds the whole matrix up to this many states, and as many pairs past it.
+_MOST_STATES_IN_FULL = 60_000
+
+
+class _Measures(NamedTuple):
+    lengths: Integers
+    counts: Integers
+    share: float | None
+    mean: float | None = None
+    longest: int | None = None
+    entropy: float | None = None
+
+
+def _band(options: RecurrenceOptions, length: int) -> int:
+    if isinstance(options.lags, int):
+        return options.lags
+    states = max(options.states(length), 1)
+    return min(states, max(_MOST_STATES_IN_FULL**2 // states, DEFAULT_LAGS) + options.theiler)
+
+
+def _cost(series: Series, **params: Any) -> Cost:
+    options = hooks.gathered(params)
+    rates = options.cost(series)
+    pairs = len(series) * _band(options, len(series))
+    seconds = pairs * (3e-10 + 2 * options.seconds_per_pair(series))
+    return Cost(rates.seconds + seconds, 2 * rates.memory, rates.lower)
+
+
+@analysis(
+    cost=_cost,
+    check=hooks.check,
+    resolve=hooks.resolve,
+    examples=[{"rate": 0.05, "min_line": 2}],
+    tracks=[
+        "determinism",
+        "laminarity",
+        "line_entropy",
+        "mean_line",
+        "longest_line",
+        "divergence",
+        "trapping_time",
+        "longest_vertical_line",
+        "vertical_entropy",
+        "threshold",
+        "rate",
+    ],
+    several_channels=True,
+    papers=[hooks.MARWAN],
+)
+def rqa(
+    series: Series,
+    *,
+    dimension: Dimension = "auto",
+    lag: Lag = "auto",
+    delays: Delays = None,
+    threshold: Threshold = None,
+    rate: Rate = None,
+    metric: Distance = "chebyshev",
+    lags: Annotated[
+        LagCount | Auto,
+        Field(
+            description="Compares only states fewer than this many samples apart. Automatic: all "
+            f"of them up to {_MOST_STATES_IN_FULL:,} states, and a narrowing band past that."
+        ),
+    ] = "auto",
+    theiler: Theiler = 0,
+    standardize: Standardize = True,
+    min_line: Annotated[
+        int, Field(ge=1, le=1_000_000, description="The fewest points that make a line.")
+    ] = 2,
+) -> Rqa:
+    """How predictable the series is and how often it lingers, from the way its states recur.
+
+    Recurrence quantification analysis reads the recurrence plot, which marks each pair of states
+    at most `threshold` (epsilon) apart. A diagonal line is a stretch that repeats an earlier one;
+    a vertical line is a stay in one state. The main diagonal is never counted as a line.
+
+    >>> rqa([0, 1, 2] * 20, dimension=1, threshold=0.1).determinism
+    1.0
+    """
+    options = hooks.gathered(locals()).resolve(series)
+    matrix = options.matrix(series)
+    threshold = options.threshold_for(matrix)
+    lags = _band(options, len(series))
+    cells = matrix.cells(matrix.pairs(lags))
+    if not cells:
+        raise InputError("Holes leave no pair of states within `lags`. Raise it, or fill them.")
+    with stage(0, 0.3):
+        diagonal = _measure(matrix.diagonal_lines(threshold, lags), min_line)
+    with stage(0.3, 1):
+        columns = matrix.vertical_lines(threshold, lags)
+    vertical = _measure(columns, min_line)
+
+    banded = lags < matrix.states
+    overall = matrix.rate(threshold, np.zeros(0, np.int64)) if banded else columns.points / cells
+    fields = matrix_fields(series, options, matrix, threshold, overall)
+    fields["params"]["lags"] = lags
+    if banded and options.lags == "auto":
+        fields["warnings"].append(
+            f"The series is long, so lines were counted among states fewer than {lags:,} samples "
+            f"apart. Set `lags` to {matrix.states:,} to compare all."
+        )
+    return Rqa(
+        **fields,
+        determinism=diagonal.share,
+        mean_line=diagonal.mean,
+        longest_line=diagonal.longest,
+        divergence=1 / diagonal.longest if diagonal.longest else None,
+        line_entropy=diagonal.entropy,
+        laminarity=vertical.share,
+        trapping_time=vertical.mean,
+        longest_vertical_line=vertical.longest,
+        vertical_entropy=vertical.entropy,
+        diagonal_lengths=diagonal.lengths,
+        diagonal_counts=2 * diagonal.counts,
+        vertical_lengths=vertical.lengths,
+        vertical_counts=vertical.counts,
+    )
+
+
+def _measure(lines: Lines, min_line: int) -> _Measures:
+    lengths = np.concatenate([[1], lines.lengths])
+    counts = np.concatenate([[lines.points - lines.lengths @ lines.counts], lines.counts])
+    kept = (lengths >= min_line) & (counts > 0)
+    lengths, counts = lengths[kept], counts[kept]
+    if not len(lengths):
+        return _Measures(lengths, counts, 0.0 if lines.points else None)
+    points, shares = int(lengths @ counts), counts / counts.sum()
+    return _Measures(
+        lengths,
+        counts,
+        share=points / lines.points,
+        mean=points / int(counts.sum()),
+        longest=int(lengths[-1]),
+        entropy=float(np.sum(shares * np.log(1 / shares))),
+    )

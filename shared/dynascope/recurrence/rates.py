@@ -1,0 +1,117 @@
+"""The `recurrence` analysis: the tau-recurrence rate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynascope.analysis import analysis
+from dynascope.arrays import Floats, Integers
+from dynascope.recurrence import hooks
+from dynascope.recurrence.matrix import MOST_EXACT_STATES, RecurrenceMatrix
+from dynascope.recurrence.options import (
+    Delays,
+    Dimension,
+    Distance,
+    Lag,
+    Lags,
+    Rate,
+    RecurrenceOptions,
+    Standardize,
+    Theiler,
+    Threshold,
+)
+from dynascope.recurrence.results import Recurrence, matrix_fields
+from dynascope.series import Series
+
+
+class TauRecurrence(NamedTuple):
+    """The rate and the number of pairs at each lag. Where there is no pair, the rate is 0."""
+
+    rates: Floats
+    pairs: Integers
+    threshold: float
+    rate: float
+    matrix: RecurrenceMatrix
+
+
+@analysis(
+    cost=hooks.cost,
+    check=hooks.check,
+    resolve=hooks.resolve,
+    examples=[{"rate": 0.05}],
+    tracks=["threshold", "rate", "return_lag", "return_rate"],
+    several_channels=True,
+    papers=[hooks.MARWAN],
+)
+def recurrence(
+    series: Series,
+    *,
+    dimension: Dimension = "auto",
+    lag: Lag = "auto",
+    delays: Delays = None,
+    threshold: Threshold = None,
+    rate: Rate = None,
+    metric: Distance = "chebyshev",
+    lags: Lags = "auto",
+    theiler: Theiler = 0,
+    standardize: Standardize = True,
+) -> Recurrence:
+    """How often, and after how long, the series comes back to a state that it has been in.
+
+    A state is a few delayed values of each channel. Two states recur when they are at most
+    `threshold` (epsilon) apart, and the tau-recurrence rate is the share of pairs that recur at
+    each lag (tau). It peaks at the periods of the system's cycles, whatever their shape.
+
+    >>> recurrence([0, 1, 2] * 20, dimension=1, threshold=0.1, lags=7).tau_recurrence_rate
+    array([1., 0., 0., 1., 0., 0., 1.])
+    """
+    options = hooks.gathered(locals()).resolve(series)
+    found = tau_recurrence(series, options)
+    options = options.model_copy(update={"lags": len(found.rates)})
+    fields = matrix_fields(series, options, found.matrix, found.threshold, found.rate)
+    unknown = found.pairs == 0
+    unknown[:theiler] = False
+    if unknown.any():
+        fields["warnings"].append(f"Holes leave no pair at {unknown.sum():,} of the lags.")
+    return_lag = _return_lag(found)
+    return Recurrence(
+        **fields,
+        tau_recurrence_rate=np.where(unknown, np.nan, found.rates),
+        pairs=found.pairs,
+        sampled=found.matrix.states > MOST_EXACT_STATES,
+        return_lag=return_lag,
+        return_lag_time=series.time.duration(return_lag) if return_lag else None,
+        return_rate=float(found.rates[return_lag]) if return_lag else None,
+    )
+
+
+def tau_recurrence(series: Series, options: RecurrenceOptions) -> TauRecurrence:
+    """The numbers of `recurrence` alone, for each of many windows or surrogates."""
+    options = options.resolve(series)
+    matrix = options.matrix(series)
+    threshold = options.threshold_for(matrix)
+    lags = options.lag_count(len(series))
+    recurrent, pairs = matrix.recurrences(threshold, lags), matrix.pairs(lags)
+    rate = matrix.rate(threshold, recurrent)
+    return TauRecurrence(recurrent / np.maximum(pairs, 1), pairs, threshold, rate, matrix)
+
+
+def _return_lag(found: TauRecurrence) -> int | None:
+    """The top of the first peak that nearly matches the highest, if that is clear of chance."""
+    lags = np.flatnonzero(found.pairs)
+    if len(lags) < 3:
+        return None
+    rates = found.rates[lags]
+    # The fall from lag 0 is no return: a peak is measured from the lowest rate before it.
+    rises = rates - np.minimum.accumulate(rates)
+    # States overlap in time, so only one pair in a state's span counts as independent.
+    independent = found.pairs[lags] / (found.matrix.delays[-1] + 1)
+    chance = 8 * np.sqrt(found.rate * (1 - found.rate) / independent)
+    clear = (rises > np.minimum(chance, 0.5)) & (rates > min(1.5 * found.rate, 0.9))
+    if not clear.any():
+        return None
+    high = clear & (rates >= 0.9 * rates[clear].max())
+    start = int(np.argmax(high))
+    peak = rates[start : start + (int(np.argmin(high[start:])) or len(high))]
+    tops = np.flatnonzero(peak == peak.max())
+    return int(lags[start + tops[len(tops) // 2]])

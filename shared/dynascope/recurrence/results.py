@@ -1,0 +1,173 @@
+"""What `recurrence` and `rqa` return."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.arrays import Floats, Integers
+from dynascope.plots.canvas import Drawing
+from dynascope.plots.units import duration_text
+from dynascope.recurrence import figures
+from dynascope.recurrence.matrix import MOST_EXACT_STATES, RecurrenceMatrix
+from dynascope.recurrence.options import RecurrenceOptions
+from dynascope.recurrence.picture import PIXELS, Picture
+from dynascope.result import Result
+from dynascope.series import Series
+from dynascope.time_axis import TimeAxis
+
+
+class MatrixResult(Result):
+    """What is said of any recurrence matrix."""
+
+    threshold: float = Field(description="The distance up to which two states recur.")
+    rate: float = Field(description="The share of the pairs of states that recur.")
+    delays: list[int] = Field(description="The delays that make a state, in samples.")
+    states: int = Field(description="The number of states compared.")
+    missing_states: int = Field(description="The number of states left out for touching a hole.")
+    time: TimeAxis = Field(exclude=True)
+    pictures: list[Picture] = Field(exclude=True)
+
+    def figures(self) -> dict[str, Drawing]:
+        return {"recurrence_plot": partial(figures.recurrence_plot, self.pictures, self.time)}
+
+    def _opening(self) -> str:
+        return (
+            f"{self.rate:.1%} of the pairs among {self.states:,} states recur, "
+            f"at a threshold of {self.threshold:.4g}."
+        )
+
+
+def matrix_fields(
+    series: Series,
+    options: RecurrenceOptions,
+    matrix: RecurrenceMatrix,
+    threshold: float,
+    rate: float,
+) -> dict[str, Any]:
+    """The fields of a `MatrixResult`."""
+    stops = [matrix.states, PIXELS] if matrix.states > 2 * PIXELS else [matrix.states]
+    return {
+        "threshold": threshold,
+        "rate": rate,
+        "delays": matrix.delays,
+        "states": len(matrix.times),
+        "missing_states": matrix.states - len(matrix.times),
+        "time": series.time,
+        "pictures": [Picture.of(matrix, threshold, stop) for stop in stops],
+        "params": dict(options),
+        "warnings": matrix_warnings(options, matrix, rate),
+    }
+
+
+def matrix_warnings(options: RecurrenceOptions, matrix: RecurrenceMatrix, rate: float) -> list[str]:
+    warnings = []
+    complete = len(matrix.times)
+    if missing := matrix.states - complete:
+        warnings.append(f"{missing:,} of {matrix.states:,} states touch a hole and were left out.")
+    if options.rate is not None:
+        exact = matrix.states <= MOST_EXACT_STATES
+        if exact and rate > 1.25 * options.rate + 2 / complete:
+            warnings.append(
+                f"Many distances are equal, so the rate reached is {rate:.3g}, "
+                f"not {options.rate:g}."
+            )
+        elif rate > 1.25 * options.rate + 1e-3:
+            warnings.append(f"Many distances are equal, so the rate is about {rate:.3g}.")
+    elif rate == 1:
+        warnings.append("Every pair of states recurs. Lower `threshold`, or give a `rate`.")
+    elif rate <= 1.001 / complete:
+        warnings.append("Hardly any state recurs. Raise `threshold`, or give a `rate`.")
+    return warnings
+
+
+class Recurrence(MatrixResult):
+    """How often the series is back in the same state after each lag."""
+
+    tau_recurrence_rate: Floats = Field(
+        description="The share of pairs that recur at each lag, from lag 0. It is 0 inside the "
+        "Theiler window, and null where holes leave no pair."
+    )
+    pairs: Integers = Field(description="The number of pairs compared at each lag.")
+    sampled: bool = Field(
+        description=f"Whether `rate`, and a threshold found from one, come from a sample of the "
+        f"pairs, as they do past {MOST_EXACT_STATES:,} states. The rates by lag are always exact."
+    )
+    return_lag: int | None = Field(
+        description="The first lag at which states come back about as often as they ever do."
+    )
+    return_lag_time: float | None = Field(description="That lag in the series' time unit.")
+    return_rate: float | None = Field(description="The share of states that recur at that lag.")
+
+    def summary(self) -> list[str]:
+        if self.return_lag is None:
+            return [self._opening(), "There is no lag after which states tend to come back."]
+        after = duration_text(self.time, self.return_lag)
+        return [self._opening(), f"{self.return_rate:.0%} of the states come back after {after}."]
+
+    def figures(self) -> dict[str, Drawing]:
+        rates = np.where(self.pairs > 0, self.tau_recurrence_rate, np.nan)
+        by_lag = partial(figures.rate_by_lag, rates, self.rate, self.return_lag, self.time)
+        return {"tau_recurrence_rate": by_lag, **super().figures()}
+
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        return {"tau_recurrence_rate.csv": self._table}
+
+    def _table(self) -> bytes:
+        rates = self.tau_recurrence_rate.tolist()
+        rows = (
+            f"{lag},{self.time.duration(lag)},{rate if pairs else ''},{pairs}\n"
+            for lag, (rate, pairs) in enumerate(zip(rates, self.pairs.tolist(), strict=True))
+        )
+        return ("lag,lag_time,rate,pairs\n" + "".join(rows)).encode()
+
+
+class Rqa(MatrixResult):
+    """The lines of the recurrence plot. A measure with no line to measure is null."""
+
+    determinism: float | None = Field(
+        description="The share of recurrent points on diagonal lines (DET): how predictable."
+    )
+    mean_line: float | None = Field(description="The mean length of diagonal lines (L).")
+    longest_line: int | None = Field(description="The longest diagonal line (Lmax).")
+    divergence: float | None = Field(description="One over the longest diagonal line (DIV).")
+    line_entropy: float | None = Field(
+        description="The entropy of the diagonal lines' lengths (ENTR), in nats."
+    )
+    laminarity: float | None = Field(
+        description="The share of recurrent points on vertical lines (LAM): how often it lingers."
+    )
+    trapping_time: float | None = Field(
+        description="The mean length of vertical lines (TT), in samples."
+    )
+    longest_vertical_line: int | None = Field(description="The longest vertical line (Vmax).")
+    vertical_entropy: float | None = Field(
+        description="The entropy of the vertical lines' lengths, in nats."
+    )
+    diagonal_lengths: Integers = Field(description="The lengths that diagonal lines have.")
+    diagonal_counts: Integers = Field(description="How many have each, in both halves together.")
+    vertical_lengths: Integers = Field(description="The lengths that vertical lines have.")
+    vertical_counts: Integers = Field(description="How many have each.")
+
+    def summary(self) -> list[str]:
+        sentences = [self._opening()]
+        for share, length, doing in (
+            (self.determinism, self.mean_line, "repeats an earlier stretch"),
+            (self.laminarity, self.trapping_time, "lingers in one state"),
+        ):
+            if length is not None:
+                sentences.append(
+                    f"In {share:.1%} of the recurrences the series {doing}, "
+                    f"for {duration_text(self.time, round(length, 1))} on average."
+                )
+        return sentences
+
+    def figures(self) -> dict[str, Drawing]:
+        lines = {
+            "diagonal": (self.diagonal_lengths, self.diagonal_counts),
+            "vertical": (self.vertical_lengths, self.vertical_counts),
+        }
+        lengths = partial(figures.line_lengths, lines, self.time)
+        return {**super().figures(), "line_lengths": lengths}
