@@ -5,6 +5,7 @@ Each analysis imported here is in the catalogue, and so in the API, the command 
 
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
+from dynascope.ordinal import ordinal_network, ordinal_scan
 from dynascope.reading import read
 from dynascope.recurrence import recurrence, rqa
 from dynascope.series import Series
@@ -23,6 +24,8 @@ __all__ = [
     "TooLargeError",
     "TooShortError",
     "execution",
+    "ordinal_network",
+    "ordinal_scan",
     "read",
     "recurrence",
     "rqa",

@@ -1,4 +1,4 @@
-"""Numbers and counts the distinct pairs in a stream, in memory that grows only with their number."""
+"""Numbers and counts the distinct pairs in a stream, in memory that grows only with them."""
 
 import numpy as np
 
@@ -16,6 +16,9 @@ class Tally:
     def __init__(self) -> None:
         self._size = 0
         self._allocate(2_048)
+
+    def __len__(self) -> int:
+        return self._size
 
     @property
     def firsts(self) -> Integers:

@@ -1,0 +1,67 @@
+"""The Markov chain of a series' symbols: which occur, and which follows which."""
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from dynascope.arrays import Floats, Integers
+from dynascope.ordinal.symbols import HOLE, code_batches, count_tied
+from dynascope.ordinal.tally import Tally
+from dynascope.result import Part
+
+
+class Chain(Part):
+    """Nodes are numbered as they first appear. Transitions include self-loops."""
+
+    codes: Integers = Field(description="Each node's symbol, as its code.")
+    visits: Integers = Field(description="The windows that have each node's symbol.")
+    sources: Integers = Field(description="The node that each transition leaves.")
+    targets: Integers = Field(description="The node that it enters.")
+    counts: Integers = Field(description="How often it is made.")
+    tied: int = Field(description="The symbols whose window holds two equal values.")
+    arrivals: Integers = Field(description="For each window, the way in which it was reached.")
+    arrival_nodes: Integers = Field(description="The node that each such way ends in, or `HOLE`.")
+
+    @property
+    def probabilities(self) -> Floats:
+        """The chance of each transition, given its source."""
+        shares: Floats = self.counts / np.bincount(self.sources, self.counts)[self.sources]
+        return shares
+
+    def sequence(self, start: int = 0, stop: int | None = None) -> Integers:
+        """The node of each window, or `HOLE`."""
+        return self.arrival_nodes[self.arrivals[start:stop]]
+
+    def is_edge(self, self_loops: bool) -> NDArray[np.bool_]:
+        """Which transitions count as edges of the network."""
+        return (self.sources != self.targets) | self_loops  # type: ignore[no-any-return]
+
+    def out_degrees(self, self_loops: bool) -> Integers:
+        return np.bincount(self.sources[self.is_edge(self_loops)], minlength=len(self.codes))
+
+
+def build_chain(values: Floats, dimension: int, lag: int) -> Chain:
+    """Count each window's symbol together with the one before; nodes follow from the few pairs."""
+    pairs = Tally()
+    arrivals, tied, previous = [np.empty(0, np.uint8)], 0, HOLE
+    for batch in code_batches(values, dimension, lag):
+        numbers = pairs.add(np.concatenate([[previous], batch.codes[:-1]]), batch.codes)
+        arrivals.append(numbers.astype(np.min_scalar_type(len(pairs))))
+        tied += count_tied(batch, dimension, lag)
+        previous = batch.codes[-1]
+
+    symbols = Tally()
+    ends = np.concatenate([[HOLE], pairs.seconds, pairs.firsts])
+    targets, sources = symbols.add(ends, ends)[1:].reshape(2, -1) - 1  # A hole stays at -1.
+    counts = pairs.counts
+    unbroken = (sources != HOLE) & (targets != HOLE)
+    return Chain(
+        codes=symbols.firsts[1:],
+        visits=np.bincount(targets + 1, counts)[1:].astype(np.int64),
+        sources=sources[unbroken],
+        targets=targets[unbroken],
+        counts=counts[unbroken],
+        tied=tied,
+        arrivals=np.concatenate(arrivals),
+        arrival_nodes=targets,
+    )

@@ -1,0 +1,90 @@
+"""The numbers that describe one ordinal network."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.ordinal.chain import Chain
+from dynascope.ordinal.entropy import permutation_entropy, statistical_complexity
+from dynascope.ordinal.paths import SAMPLED_SOURCES, shortest_paths
+from dynascope.ordinal.symbols import window_span
+from dynascope.result import Part
+
+TRACKED = (
+    "nodes",
+    "edges",
+    "mean_out_degree",
+    "out_degree_variance",
+    "mean_shortest_path",
+    "diameter",
+    "permutation_entropy",
+    "statistical_complexity",
+    "transition_entropy",
+)
+ESTIMATED_PATHS = (
+    f"Paths were followed from {SAMPLED_SOURCES:,} nodes only, so their mean is an estimate and "
+    "the diameter a lower bound. Raise `max_exact_nodes` for exact values."
+)
+
+
+class Measures(Part):
+    """The measures of the network at one dimension."""
+
+    dimension: int = Field(description="The values in each symbol.")
+    windows: int = Field(description="The windows that have a symbol: those with no hole.")
+    nodes: int = Field(description="The symbols that occur.")
+    forbidden_patterns: int = Field(description="The symbols that never occur: dimension! - nodes.")
+    edges: int = Field(description="The ordered pairs of symbols that follow one another.")
+    mean_out_degree: float = Field(description="Edges for each node: 1 on a ring, more in chaos.")
+    out_degree_variance: float = Field(description="The population variance of the out-degrees.")
+    mean_shortest_path: float | None = Field(
+        description="The fewest edges from one node to another, averaged where a path exists."
+    )
+    diameter: int = Field(description="The longest of those shortest paths.")
+    reachable_share: float | None = Field(description="The share of ordered pairs with a path.")
+    paths_exact: bool = Field(description="False if paths were followed from a sample of nodes.")
+    permutation_entropy: float = Field(description="The symbols' entropy over log(dimension!).")
+    statistical_complexity: float = Field(
+        description="Rosso's complexity: low for both order and white noise, and high for chaos."
+    )
+    transition_entropy: float = Field(
+        description="The entropy of the next symbol given this one, in nats; self-loops count."
+    )
+    tied_share: float = Field(description="The share of symbols whose window has equal values.")
+
+
+def measure(chain: Chain, dimension: int, self_loops: bool, max_exact_nodes: int) -> Measures:
+    nodes, windows = len(chain.codes), int(chain.visits.sum())
+    degrees = chain.out_degrees(self_loops)
+    moves = chain.is_edge(self_loops=False)
+    paths = shortest_paths(nodes, chain.sources[moves], chain.targets[moves], max_exact_nodes)
+    edges = int(degrees.sum())
+    surprise = -float((chain.counts * np.log(chain.probabilities)).sum())
+    return Measures(
+        dimension=dimension,
+        windows=windows,
+        nodes=nodes,
+        forbidden_patterns=math.factorial(dimension) - nodes,
+        edges=edges,
+        mean_out_degree=edges / nodes,
+        out_degree_variance=float(degrees.var()),
+        mean_shortest_path=paths.mean,
+        diameter=paths.longest,
+        reachable_share=paths.reachable_share,
+        paths_exact=paths.exact,
+        permutation_entropy=permutation_entropy(chain.visits, dimension),
+        statistical_complexity=statistical_complexity(chain.visits, dimension),
+        transition_entropy=0.0 + surprise / int(chain.counts.sum()),
+        tied_share=chain.tied / windows,
+    )
+
+
+def holes_warning(measures: Measures, length: int, lag: int) -> list[str]:
+    possible = length - window_span(measures.dimension, lag) + 1
+    if measures.windows == possible:
+        return []
+    return [
+        f"At dimension {measures.dimension}, {possible - measures.windows:,} of {possible:,} "
+        "windows touch a hole, and were left out."
+    ]

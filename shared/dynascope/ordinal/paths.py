@@ -1,0 +1,134 @@
+"""Shortest paths of a directed graph, by breadth-first search from 512 sources at once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import int64
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from dynascope.arrays import Integers
+from dynascope.execution import parallel_map
+from dynascope.kernel import kernel
+
+SAMPLED_SOURCES = 1_024
+_WORDS = 8  # One bit for each source: a node's bits fill one cache line.
+_WIDTH = 64 * _WORDS
+_FEWEST_NODES_FOR_THREADS = 2_000
+_Bits = NDArray[np.uint64]
+
+
+class Paths(NamedTuple):
+    """Over the ordered pairs of different nodes; `mean` is None where no pair is joined."""
+
+    mean: float | None
+    longest: int
+    reachable_share: float | None
+    exact: bool
+
+
+def shortest_paths(nodes: int, sources: Integers, targets: Integers, max_exact_nodes: int) -> Paths:
+    """Measure paths from every node, or in a larger graph from evenly spread ones."""
+    exact = nodes <= max(max_exact_nodes, SAMPLED_SOURCES)
+    spread = (2 * np.arange(SAMPLED_SOURCES) + 1) * nodes // (2 * SAMPLED_SOURCES)
+    origins = np.arange(nodes) if exact else spread
+    neighbours = targets[np.argsort(sources, kind="stable")].astype(np.uint32)
+    offsets = np.zeros(nodes + 1, np.uint32)
+    np.cumsum(np.bincount(sources, minlength=nodes), out=offsets[1:])
+
+    def search(start: int) -> tuple[int, int, int]:
+        lists = np.zeros((3, nodes + 1), np.uint32)
+        return _search(offsets, neighbours, origins[start : start + _WIDTH], _bits(nodes), lists)
+
+    starts = range(0, len(origins), _WIDTH)
+    large = nodes >= _FEWEST_NODES_FOR_THREADS
+    pairs, totals, depths = zip(
+        *(parallel_map(search, starts) if large else map(search, starts)), strict=True
+    )
+    return Paths(
+        mean=sum(totals) / sum(pairs) if sum(pairs) else None,
+        longest=max(depths),
+        reachable_share=sum(pairs) / (len(origins) * (nodes - 1)) if nodes > 1 else None,
+        exact=exact,
+    )
+
+
+def _bits(nodes: int) -> _Bits:
+    """Two tables of zeros, with each node's row on a cache line of its own."""
+    words = np.zeros((2 * nodes + 1) * _WORDS, np.uint64)
+    skip = -words.ctypes.data % 64 // 8
+    return words[skip : skip + 2 * nodes * _WORDS].reshape(2, nodes * _WORDS)
+
+
+@kernel
+def _search(
+    offsets: Integers, neighbours: Integers, origins: Integers, bits: _Bits, lists: Integers
+) -> tuple[int, int, int]:
+    """The number of pairs that are joined, the sum of their distances, and the greatest.
+
+    A node's row of `seen` tells which origins have reached it. Each level passes on only the rows
+    that changed in the level before.
+    """
+    seen, arriving = bits[0], bits[1]
+    changed, touched, touched_at = lists[0], lists[1], lists[2]
+    for k in range(len(origins)):
+        changed[k] = origins[k]
+        seen[origins[k] * _WORDS + k // 64] = np.uint64(1) << np.uint64(k % 64)
+    changed_count = len(origins)
+    pairs = total = depth = 0
+    while True:
+        touched_count = 0
+        for k in range(changed_count):
+            node = changed[k]
+            for edge in range(offsets[node], offsets[node + 1]):
+                target = neighbours[edge]
+                _merge_row(arriving, target, seen, node)
+                # Lists grow without a branch, which the processor could not predict.
+                touched[np.uint64(touched_count)] = target
+                touched_count += touched_at[target] != depth + 1
+                touched_at[target] = depth + 1
+        changed_count = reached = 0
+        for k in range(touched_count):
+            node = touched[k]
+            gained = _merge_row(seen, node, arriving, node)
+            changed[np.uint64(changed_count)] = node
+            changed_count += gained > 0
+            reached += gained
+        if reached == 0:
+            return pairs, total, depth
+        depth += 1
+        pairs += reached
+        total += reached * depth
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _merge_row(_context: Any, into: Any, into_row: Any, source: Any, source_row: Any) -> Any:
+    """Add the bits of one row to another, and count those that are new there.
+
+    This is written as vector instructions: from a loop, the compiler makes one for each word.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(64)
+        row = ir.VectorType(word, _WORDS)
+
+        def address(argument: int) -> Any:
+            table = context.make_array(into)(context, builder, arguments[argument])
+            rows = builder.bitcast(table.data, row.as_pointer())
+            return builder.gep(rows, [arguments[argument + 1]])
+
+        def call(name: str, result: Any, value: Any) -> Any:
+            kind = ir.FunctionType(result, [row])
+            function = cgutils.get_or_insert_function(builder.module, kind, f"{name}.v{_WORDS}i64")
+            return builder.call(function, [value])
+
+        old, offered = builder.load(address(0), align=8), builder.load(address(2), align=8)
+        merged = builder.or_(old, offered)
+        builder.store(merged, address(0), align=8)
+        return call(
+            "llvm.vector.reduce.add", word, call("llvm.ctpop", row, builder.xor(old, merged))
+        )
+
+    return int64(into, int64, source, int64), generate

@@ -1,0 +1,134 @@
+"""The parameters that a network and a scan share: their checks, automatic values and cost."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from dynascope.analysis import Cost
+from dynascope.arrays import Floats
+from dynascope.embedding.lag import choose_lag
+from dynascope.errors import InputError
+from dynascope.ordinal.chain import Chain, build_chain
+from dynascope.ordinal.paths import SAMPLED_SOURCES
+from dynascope.ordinal.symbols import LARGEST_DIMENSION, window_span
+from dynascope.parameters import Auto
+from dynascope.series import Series
+
+PAPER = (
+    "McCullough, Small, Stemler and Iu (2015). Time lagged ordinal partition networks for "
+    "capturing dynamics of continuous dynamical systems. Chaos 25, 053101."
+)
+SMALLEST_AUTO_DIMENSION = 3
+MAX_EXACT_NODES = 50_000
+# The paper finds dimensions up to 10 the most useful.
+_ALWAYS_TRIED = 10
+_WINDOWS_FOR_EACH_NODE = 10
+_FEWEST_WINDOWS_TO_CHOOSE = 20
+_LAG_NOTES = {
+    "steepest_fall": "Slow change holds the autocorrelation above zero, so the lag was set where "
+    "it falls fastest.",
+    "no_cycle": "The series has no smooth cycle to set the lag by, so the lag is 1.",
+}
+
+Dimension = Annotated[int, Field(ge=2, le=LARGEST_DIMENSION)]
+Lag = Annotated[
+    Annotated[int, Field(ge=1, le=10**8)] | Auto,
+    Field(description="Samples between a symbol's values; by default about a quarter of a cycle."),
+]
+SelfLoops = Annotated[
+    bool, Field(description="Count a symbol that follows itself as an edge, and in the degrees.")
+]
+MaxExactNodes = Annotated[
+    int,
+    Field(
+        ge=SAMPLED_SOURCES,
+        le=1_000_000,
+        description=f"In a larger network, paths are followed from {SAMPLED_SOURCES:,} nodes only.",
+    ),
+]
+
+
+def require_windows(series: Series, dimension: int | Auto, lag: int | Auto) -> None:
+    """Refuse a series too short for one transition, or for choosing a dimension."""
+    span = window_span(_least(dimension), 1 if lag == "auto" else lag)
+    extra = _FEWEST_WINDOWS_TO_CHOOSE if dimension == "auto" else 1
+    series.require_length(
+        span + extra, f"an ordinal network of dimension {dimension} and lag {lag}"
+    )
+
+
+def settle_lag(values: Floats, dimension: int | Auto, lag: int | Auto) -> tuple[int, list[str]]:
+    """The lag, and a note if it was chosen otherwise than in the paper."""
+    if lag != "auto":
+        return lag, []
+    choice = choose_lag(values)
+    longest = max(1, len(values) // 2 // (_least(dimension) - 1))
+    if choice.lag > longest:
+        return longest, [f"The lag was cut from {choice.lag:,} to {longest:,} to fit the series."]
+    return choice.lag, [_LAG_NOTES[choice.rule]] if choice.rule in _LAG_NOTES else []
+
+
+def settle_dimension(
+    values: Floats, dimension: int | Auto, lag: int, self_loops: bool
+) -> tuple[int, Chain]:
+    """The dimension, and its chain. By default, the out-degree variance is at its peak there."""
+    if dimension != "auto":
+        return dimension, required_chain(values, dimension, lag)
+    candidates = growing_chains(values, lag)
+    best, best_chain = next(candidates)
+    peak = best_chain.out_degrees(self_loops).var()
+    for candidate, chain in candidates:
+        if not is_well_sampled(chain):
+            break
+        if (variance := chain.out_degrees(self_loops).var()) > peak:
+            best, best_chain, peak = candidate, chain, variance
+        elif candidate >= _ALWAYS_TRIED:
+            break
+    return best, best_chain
+
+
+def growing_chains(values: Floats, lag: int) -> Iterator[tuple[int, Chain]]:
+    """The chain of each dimension in turn, for as long as it has a transition."""
+    yield SMALLEST_AUTO_DIMENSION, required_chain(values, SMALLEST_AUTO_DIMENSION, lag)
+    for dimension in range(SMALLEST_AUTO_DIMENSION + 1, LARGEST_DIMENSION + 1):
+        chain = build_chain(values, dimension, lag)
+        if chain.counts.size == 0:
+            return
+        yield dimension, chain
+
+
+def required_chain(values: Floats, dimension: int, lag: int) -> Chain:
+    chain = build_chain(values, dimension, lag)
+    if chain.counts.size == 0:
+        raise InputError(
+            f"At dimension {dimension} and lag {lag:,}, the holes leave no two symbols in a row. "
+            "Lower the dimension, or fill the holes."
+        )
+    return chain
+
+
+def is_well_sampled(chain: Chain) -> bool:
+    """Whether there are so few nodes that they are states, and not just moments of the series."""
+    return bool(len(chain.codes) * _WINDOWS_FOR_EACH_NODE <= chain.visits.sum())
+
+
+def network_cost(series: Series, dimension: int | Auto, max_exact_nodes: int) -> Cost:
+    """Nodes are guessed for a noisy series, which has the most."""
+    length = len(series)
+    if dimension == "auto":
+        builds, nodes = 6, min(length / _WINDOWS_FOR_EACH_NODE, 1e6) / 3
+    else:
+        builds, nodes = 1, min(length / 2, math.factorial(dimension))
+    transitions = min(length, nodes * 50)
+    origins = nodes if nodes <= max_exact_nodes else SAMPLED_SOURCES
+    return Cost(
+        seconds=3e-4 + builds * (4e-9 * length + 2e-8 * transitions) + 7e-10 * origins * nodes,
+        memory=16 * length + 150 * transitions + 400 * nodes,
+        lower="`dimension`, or the length with `slice`",
+    )
+
+
+def _least(dimension: int | Auto) -> int:
+    return SMALLEST_AUTO_DIMENSION if dimension == "auto" else dimension
