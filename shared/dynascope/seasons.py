@@ -108,14 +108,12 @@ def _lines(amplitudes: Floats) -> Integers:
     peaks = peaks[np.argsort(-amplitudes[peaks], kind="stable")]
     # Noise has exponential power; this many times its median is all but never reached.
     threshold = math.sqrt(2.5 * math.log2(100 * len(amplitudes)))
-    lines = []
-    for peak in peaks[:_CANDIDATES]:
-        below = amplitudes[max(peak - _NEIGHBOURS, peak // 2 - 2, 0) : peak - 1]
-        above = amplitudes[peak + 2 : peak + _NEIGHBOURS]
-        background = max(np.median(side) for side in (below, above) if len(side))
-        if amplitudes[peak] > threshold * background:
-            lines.append(peak)
-    return np.array(lines, np.intp)
+    peaks = peaks[:_CANDIDATES, np.newaxis]
+    # As many neighbours on each side, so that a sloping background does not pass for a line.
+    offsets = np.r_[-_NEIGHBOURS:-1, 2 : _NEIGHBOURS + 1]
+    around = np.pad(amplitudes, _NEIGHBOURS, mode="reflect")[peaks + offsets + _NEIGHBOURS]
+    background = np.ma.median(np.ma.array(around, mask=np.abs(offsets) > peaks), axis=1)
+    return peaks[amplitudes[peaks[:, 0]] > threshold * background.data, 0]
 
 
 def _refined(amplitudes: Floats, lines: Integers) -> Floats:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from dynascope.arrays import Floats, Integers
-from dynascope.ordinal.symbols import HOLE, code_batches, count_tied
+from dynascope.ordinal.symbols import HOLE, code_batches
 from dynascope.ordinal.tally import Tally
 from dynascope.result import Part
 
@@ -13,12 +13,14 @@ from dynascope.result import Part
 class Chain(Part):
     """Nodes are numbered as they first appear. Transitions include self-loops."""
 
+    dimension: int = Field(description="The values in each symbol.")
+    lag: int = Field(description="The samples between them.")
     codes: Integers = Field(description="Each node's symbol, as its code.")
     visits: Integers = Field(description="The windows that have each node's symbol.")
     sources: Integers = Field(description="The node that each transition leaves.")
     targets: Integers = Field(description="The node that it enters.")
     counts: Integers = Field(description="How often it is made.")
-    tied: int = Field(description="The symbols whose window holds two equal values.")
+    may_have_ties: bool = Field(description="False if no window holds two equal values.")
     arrivals: Integers = Field(description="For each window, the way in which it was reached.")
     arrival_nodes: Integers = Field(description="The node that each such way ends in, or `HOLE`.")
 
@@ -43,11 +45,11 @@ class Chain(Part):
 def build_chain(values: Floats, dimension: int, lag: int) -> Chain:
     """Count each window's symbol together with the one before; nodes follow from the few pairs."""
     pairs = Tally()
-    arrivals, tied, previous = [np.empty(0, np.uint8)], 0, HOLE
+    arrivals, may_have_ties, previous = [np.empty(0, np.uint8)], False, HOLE
     for batch in code_batches(values, dimension, lag):
         numbers = pairs.add(np.concatenate([[previous], batch.codes[:-1]]), batch.codes)
         arrivals.append(numbers.astype(np.min_scalar_type(len(pairs))))
-        tied += count_tied(batch, dimension, lag)
+        may_have_ties |= batch.may_have_ties
         previous = batch.codes[-1]
 
     symbols = Tally()
@@ -61,7 +63,9 @@ def build_chain(values: Floats, dimension: int, lag: int) -> Chain:
         sources=sources[unbroken],
         targets=targets[unbroken],
         counts=counts[unbroken],
-        tied=tied,
+        may_have_ties=may_have_ties,
+        dimension=dimension,
+        lag=lag,
         arrivals=np.concatenate(arrivals),
         arrival_nodes=targets,
     )

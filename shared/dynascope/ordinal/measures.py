@@ -5,10 +5,11 @@ import math
 import numpy as np
 from pydantic import Field
 
+from dynascope.arrays import Floats
 from dynascope.ordinal.chain import Chain
 from dynascope.ordinal.entropy import permutation_entropy, statistical_complexity
 from dynascope.ordinal.paths import SAMPLED_SOURCES, shortest_paths
-from dynascope.ordinal.symbols import window_span
+from dynascope.ordinal.symbols import count_tied, window_span
 from dynascope.result import Part
 
 TRACKED = (
@@ -54,8 +55,8 @@ class Measures(Part):
     tied_share: float = Field(description="The share of symbols whose window has equal values.")
 
 
-def measure(chain: Chain, dimension: int, self_loops: bool, max_exact_nodes: int) -> Measures:
-    nodes, windows = len(chain.codes), int(chain.visits.sum())
+def measure(values: Floats, chain: Chain, self_loops: bool, max_exact_nodes: int) -> Measures:
+    dimension, nodes, windows = chain.dimension, len(chain.codes), int(chain.visits.sum())
     degrees = chain.out_degrees(self_loops)
     moves = chain.is_edge(self_loops=False)
     paths = shortest_paths(nodes, chain.sources[moves], chain.targets[moves], max_exact_nodes)
@@ -76,7 +77,7 @@ def measure(chain: Chain, dimension: int, self_loops: bool, max_exact_nodes: int
         permutation_entropy=permutation_entropy(chain.visits, dimension),
         statistical_complexity=statistical_complexity(chain.visits, dimension),
         transition_entropy=0.0 + surprise / int(chain.counts.sum()),
-        tied_share=chain.tied / windows,
+        tied_share=count_tied(values, dimension, chain.lag) / windows if chain.may_have_ties else 0.0,
     )
 
 

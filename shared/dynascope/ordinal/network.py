@@ -85,7 +85,7 @@ class OrdinalNetwork(Measures, Result):
 def _resolve(series: Series, dimension: int | Auto, lag: int | Auto, self_loops: bool) -> Params:
     lag, _ = settings.settle_lag(series.values, dimension, lag)
     if dimension == "auto":
-        dimension, _ = settings.settle_dimension(series.values, dimension, lag, self_loops)
+        dimension = settings.settle_chain(series.values, dimension, lag, self_loops).dimension
     return {"dimension": dimension, "lag": lag}
 
 
@@ -120,8 +120,8 @@ def ordinal_network(
     """
     values = series.values
     lag, notes = settings.settle_lag(values, dimension, lag)
-    dimension, chain = settings.settle_dimension(values, dimension, lag, self_loops)
-    measures = measure(chain, dimension, self_loops, max_exact_nodes)
+    chain = settings.settle_chain(values, dimension, lag, self_loops)
+    measures = measure(values, chain, self_loops, max_exact_nodes)
 
     holes = holes_warning(measures, len(values), lag)
     start = int(np.argmax(chain.sequence() != HOLE)) if holes else 0
@@ -130,14 +130,14 @@ def ordinal_network(
         **dict(measures),
         lag=lag,
         lag_time=series.time.duration(lag),
-        symbols=symbols_of(chain.codes, dimension),
+        symbols=symbols_of(chain.codes, chain.dimension),
         stationary_distribution=chain.visits / measures.windows,
         chain=chain,
         trajectory=np.array([values[start:stop], values[start + lag : stop + lag]]),
         trajectory_start=start,
         channel=series.channels[0],
         time=series.time,
-        params={"dimension": dimension, "lag": lag},
+        params={"dimension": chain.dimension, "lag": lag},
         warnings=notes + holes + _doubts(measures),
     )
 

@@ -65,12 +65,12 @@ def _check(series: Series, dimensions: list[int] | Auto, lag: int | Auto) -> Non
 def _resolve(series: Series, dimensions: list[int] | Auto, lag: int | Auto) -> Params:
     lag, _ = settings.settle_lag(series.values, _largest(dimensions), lag)
     if dimensions == "auto":
-        dimensions = [dimension for dimension, _ in _chains(series.values, dimensions, lag)]
+        dimensions = [chain.dimension for chain in _chains(series.values, dimensions, lag)]
     return {"dimensions": dimensions, "lag": lag}
 
 
 def _cost(series: Series, dimensions: list[int] | Auto, max_exact_nodes: int) -> Cost:
-    scanned = range(3, 11) if dimensions == "auto" else set(dimensions)
+    scanned = range(3, 10) if dimensions == "auto" else set(dimensions)
     costs = [settings.network_cost(series, each, max_exact_nodes) for each in scanned]
     return Cost(
         seconds=sum(cost.seconds for cost in costs),
@@ -112,9 +112,9 @@ def ordinal_scan(
     lag, notes = settings.settle_lag(values, _largest(dimensions), lag)
     rows, well_sampled = [], []
     planned = _LARGEST_AUTO_DIMENSION if dimensions == "auto" else len(dimensions)
-    for done, (dimension, chain) in enumerate(_chains(values, dimensions, lag)):
+    for done, chain in enumerate(_chains(values, dimensions, lag)):
         with stage(done / planned, (done + 1) / planned):
-            rows.append(measure(chain, dimension, self_loops, max_exact_nodes))
+            rows.append(measure(values, chain, self_loops, max_exact_nodes))
         well_sampled.append(settings.is_well_sampled(chain))
 
     eligible = [row for row, enough in zip(rows, well_sampled, strict=True) if enough]
@@ -140,12 +140,12 @@ def ordinal_scan(
     )
 
 
-def _chains(values: Floats, dimensions: list[int] | Auto, lag: int) -> Iterator[tuple[int, Chain]]:
+def _chains(values: Floats, dimensions: list[int] | Auto, lag: int) -> Iterator[Chain]:
     if dimensions != "auto":
         for dimension in sorted(set(dimensions)):
-            yield dimension, settings.required_chain(values, dimension, lag)
+            yield settings.required_chain(values, dimension, lag)
         return
-    for dimension, chain in settings.growing_chains(values, lag):
-        yield dimension, chain
-        if dimension == _LARGEST_AUTO_DIMENSION or not settings.is_well_sampled(chain):
+    for chain in settings.growing_chains(values, lag):
+        yield chain
+        if chain.dimension == _LARGEST_AUTO_DIMENSION or not settings.is_well_sampled(chain):
             return

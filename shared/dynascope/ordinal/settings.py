@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Annotated
 
 from pydantic import Field
@@ -70,33 +71,29 @@ def settle_lag(values: Floats, dimension: int | Auto, lag: int | Auto) -> tuple[
     return choice.lag, [_LAG_NOTES[choice.rule]] if choice.rule in _LAG_NOTES else []
 
 
-def settle_dimension(
-    values: Floats, dimension: int | Auto, lag: int, self_loops: bool
-) -> tuple[int, Chain]:
-    """The dimension, and its chain. By default, the out-degree variance is at its peak there."""
+def settle_chain(values: Floats, dimension: int | Auto, lag: int, self_loops: bool) -> Chain:
+    """The chain of that dimension; by default, of the one where the out-degree variance peaks."""
     if dimension != "auto":
-        return dimension, required_chain(values, dimension, lag)
+        return required_chain(values, dimension, lag)
     candidates = growing_chains(values, lag)
-    best, best_chain = next(candidates)
-    peak = best_chain.out_degrees(self_loops).var()
-    for candidate, chain in candidates:
-        if not is_well_sampled(chain):
-            break
+    best = next(candidates)
+    peak = best.out_degrees(self_loops).var()
+    for chain in takewhile(is_well_sampled, candidates):
         if (variance := chain.out_degrees(self_loops).var()) > peak:
-            best, best_chain, peak = candidate, chain, variance
-        elif candidate >= _ALWAYS_TRIED:
+            best, peak = chain, variance
+        elif chain.dimension >= _ALWAYS_TRIED:
             break
-    return best, best_chain
+    return best
 
 
-def growing_chains(values: Floats, lag: int) -> Iterator[tuple[int, Chain]]:
+def growing_chains(values: Floats, lag: int) -> Iterator[Chain]:
     """The chain of each dimension in turn, for as long as it has a transition."""
-    yield SMALLEST_AUTO_DIMENSION, required_chain(values, SMALLEST_AUTO_DIMENSION, lag)
+    yield required_chain(values, SMALLEST_AUTO_DIMENSION, lag)
     for dimension in range(SMALLEST_AUTO_DIMENSION + 1, LARGEST_DIMENSION + 1):
         chain = build_chain(values, dimension, lag)
         if chain.counts.size == 0:
             return
-        yield dimension, chain
+        yield chain
 
 
 def required_chain(values: Floats, dimension: int, lag: int) -> Chain:
@@ -115,13 +112,13 @@ def is_well_sampled(chain: Chain) -> bool:
 
 
 def network_cost(series: Series, dimension: int | Auto, max_exact_nodes: int) -> Cost:
-    """Nodes are guessed for a noisy series, which has the most."""
+    """The nodes are a guess between chaos, which has few, and noise, which has nearly all."""
     length = len(series)
     if dimension == "auto":
-        builds, nodes = 6, min(length / _WINDOWS_FOR_EACH_NODE, 1e6) / 3
+        builds, nodes = 7, min(length / _WINDOWS_FOR_EACH_NODE, 20 * math.sqrt(length))
     else:
-        builds, nodes = 1, min(length / 2, math.factorial(dimension))
-    transitions = min(length, nodes * 50)
+        builds, nodes = 1, min(length / 2, math.factorial(dimension) ** 0.8)
+    transitions = min(length, nodes * 10)
     origins = nodes if nodes <= max_exact_nodes else SAMPLED_SOURCES
     return Cost(
         seconds=3e-4 + builds * (4e-9 * length + 2e-8 * transitions) + 7e-10 * origins * nodes,

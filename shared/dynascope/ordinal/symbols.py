@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynascope.arrays import Floats, IntegerRows, Integers
 from dynascope.kernel import kernel
@@ -20,11 +21,10 @@ _BLOCK = 1_024  # Windows whose working arrays stay in the first-level cache.
 
 
 class Batch(NamedTuple):
-    """The codes of consecutive windows from `start` on, and the samples that they cover."""
+    """The codes of consecutive windows from `start` on."""
 
     start: int
     codes: Integers
-    samples: Floats
     may_have_ties: bool
 
 
@@ -46,29 +46,25 @@ def code_batches(values: Floats, dimension: int, lag: int) -> Iterator[Batch]:
     if not (2 <= dimension <= LARGEST_DIMENSION and lag >= 1):
         raise ValueError(f"There are no symbols of dimension {dimension} and lag {lag}.")
     overhang = window_span(dimension, lag) - 1
-    size = max(_BATCH, 4 * overhang)
-    for start in range(0, len(values) - overhang, size):
-        samples = np.require(values[start : start + size + overhang], np.float64, "CWA")
+    for start, samples in _stretches(values, dimension, lag):
         codes = np.empty(len(samples) - overhang, np.int64)
         scratch = np.empty(min(len(codes), max(_BLOCK, 4 * overhang)) + overhang, np.int64)
         irregular = _encode(samples, int(dimension), int(lag), codes, scratch)
-        if irregular and (holes := np.isnan(samples)).any():
-            touched = holes[: len(codes)].copy()
-            for offset in range(lag, overhang + 1, lag):
-                touched |= holes[offset : offset + len(codes)]
-            codes[touched] = HOLE
-        yield Batch(start, codes, samples, irregular)
+        if irregular:
+            codes[_touch_holes(samples, dimension, lag)] = HOLE
+        yield Batch(start, codes, irregular)
 
 
-def count_tied(batch: Batch, dimension: int, lag: int) -> int:
-    """How many of a batch's symbols come from a window with two equal values."""
-    if not batch.may_have_ties:
-        return 0
-    # A longer window is tied if either shorter one within it is, or if its ends are equal.
-    tied = np.zeros(len(batch.samples), bool)
-    for reach in range(lag, dimension * lag, lag):
-        tied = tied[:-lag] | tied[lag:] | (batch.samples[:-reach] == batch.samples[reach:])
-    return int(np.count_nonzero(tied & (batch.codes != HOLE)))
+def count_tied(values: Floats, dimension: int, lag: int) -> int:
+    """How many windows hold two equal values, and no hole."""
+    count = 0
+    for _, samples in _stretches(values, dimension, lag):
+        # A longer window is tied if either shorter one within it is, or if its ends are equal.
+        tied = np.zeros(len(samples), bool)
+        for reach in range(lag, dimension * lag, lag):
+            tied = tied[:-lag] | tied[lag:] | (samples[:-reach] == samples[reach:])
+        count += int(np.count_nonzero(tied & ~_touch_holes(samples, dimension, lag)))
+    return count
 
 
 def symbols_of(codes: Integers, dimension: int) -> IntegerRows:
@@ -80,6 +76,23 @@ def symbols_of(codes: Integers, dimension: int) -> IntegerRows:
         ranks[place] = outranked_by + 1
         ranks[place + 1 :] += ranks[place + 1 :] >= ranks[place]
     return ranks.T
+
+
+def _stretches(values: Floats, dimension: int, lag: int) -> Iterator[tuple[int, Floats]]:
+    """Overlapping stretches and their starts, such that each window lies in exactly one."""
+    overhang = window_span(dimension, lag) - 1
+    size = max(_BATCH, 4 * overhang)
+    for start in range(0, len(values) - overhang, size):
+        yield start, np.require(values[start : start + size + overhang], np.float64, "CWA")
+
+
+def _touch_holes(samples: Floats, dimension: int, lag: int) -> NDArray[np.bool_]:
+    touched = np.isnan(samples)
+    if not touched.any():
+        return touched[(dimension - 1) * lag :]
+    for _ in range(dimension - 1):
+        touched = touched[:-lag] | touched[lag:]
+    return touched
 
 
 @kernel
