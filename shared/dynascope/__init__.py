@@ -9,6 +9,7 @@ from dynascope.ordinal import ordinal_network, ordinal_scan
 from dynascope.reading import read
 from dynascope.recurrence import recurrence, rqa
 from dynascope.series import Series
+from dynascope.spectrum import spike_spectrum
 from dynascope.systems import simulate
 from dynascope.tensor import Model, tensor_fit, tensor_regenerate
 from dynascope.transforms import transform
@@ -30,6 +31,7 @@ __all__ = [
     "recurrence",
     "rqa",
     "simulate",
+    "spike_spectrum",
     "tensor_fit",
     "tensor_regenerate",
     "transform",

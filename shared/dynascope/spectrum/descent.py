@@ -1,0 +1,253 @@
+"""The inner solvers. Each works on a given set of combs, and walks their teeth in place."""
+
+import numpy as np
+
+from dynascope.arrays import Floats
+from dynascope.kernel import kernel, reordering_kernel
+from dynascope.spectrum.combs import Combs
+
+# More steps are wasted, for each loading that crosses zero spoils part of their work.
+_GRADIENT_STEPS = 6
+_MOST_ROUNDS_OF_CUTS = 10
+_MOST_LEAST_SQUARES_STEPS = 1_000
+
+
+@reordering_kernel
+def elastic_net(
+    combs: Combs, residual: Floats, penalty: float, ridge: float, tolerance: float, most_passes: int
+) -> tuple[float, int]:
+    """Improve the loadings and their centred `residual`; return the violation and the passes made.
+
+    Coordinate descent decides which combs are loaded. It crawls when many share a tooth, so each
+    of its sweeps is followed by conjugate gradients on the loaded combs.
+    """
+    length, count = len(residual), len(combs.periods)
+    teeth, norms = np.empty(count), np.empty(count)
+    for j in range(count):
+        teeth[j] = np.floor((length - 1.0 - combs.phases[j]) / combs.periods[j]) + 1
+    for j in range(count):
+        norms[j] = np.sqrt(teeth[j] * (1 - teeth[j] / length))
+    # From here on, each comb is centred and scaled to length one.
+    pull, passes = penalty * np.sqrt(length), 0
+    while True:
+        violation = _sweep(combs, teeth, norms, residual, pull, ridge) / pull
+        passes += 1
+        if violation <= tolerance or passes >= most_passes:
+            return violation, passes
+        passes += _leap(combs, norms, residual, pull, ridge, tolerance * pull / 2)
+
+
+@reordering_kernel
+def logistic_net(
+    combs: Combs, spikes: Floats, odds: Floats, penalty: float, ridge: float
+) -> tuple[float, float]:
+    """One sweep of Newton steps, on each comb in turn and then on the intercept.
+
+    `odds` are each sample's fitted odds of a spike. Returns the violation and the intercept's
+    change. A step of at most 1 is sure to lower the loss.
+    """
+    periods, phases, loadings = combs
+    length, violation, change = len(spikes), 0.0, 0.0
+    for j in range(len(periods) + 1):
+        is_comb = j < len(periods)
+        period, phase = (np.int64(periods[j]), np.int64(phases[j])) if is_comb else (1, 0)
+        slope = curvature = teeth = 0.0
+        for tooth in range(phase, length, period):
+            silent = 1 / (1 + odds[tooth])
+            slope += spikes[tooth] - 1 + silent
+            curvature += silent * (1 - silent)
+            teeth += 1
+        variance = teeth * (1 - teeth / length)  # zero for the intercept, which is not penalised
+        pull, loading = penalty * np.sqrt(variance * length), loadings[j] if is_comb else 0.0
+        match, curvature = slope + curvature * loading, max(curvature + ridge * variance, 1e-12)
+        change = (match - min(max(match, -pull), pull)) / curvature - loading
+        violation = max(violation, abs(change) * curvature / (pull or penalty * length / 2))
+        change = min(max(change, -1.0), 1.0)
+        if change:
+            factor = np.exp(change)
+            for tooth in range(phase, length, period):
+                odds[tooth] *= factor
+            if is_comb:
+                loadings[j] += change
+    return violation, change
+
+
+@reordering_kernel
+def thresholded_least_squares(combs: Combs, residual: Floats, cut: float) -> tuple[int, int]:
+    """Refit the combs, drop those under `cut`, and repeat. `residual` starts as the signal.
+
+    The survivors move to the front. Returns their number and the steps taken. Each fit starts
+    from zero, so that of all that fit equally well it finds the one of least norm.
+    """
+    periods, phases, loadings = combs
+    count, steps, signal = len(periods), 0, residual.copy()
+    ones, zeros, energy = np.ones(count), np.zeros(count), 0.0
+    for value in signal:
+        energy += value * value
+    tolerance, most = 1e-7 * np.sqrt(energy), _MOST_LEAST_SQUARES_STEPS
+    for round_ in range(1, _MOST_ROUNDS_OF_CUTS + 1):
+        _fill(residual, signal)
+        _fill(loadings, zeros)
+        fit = Combs(periods[:count], phases[:count], loadings[:count])
+        steps += _conjugate_gradients(fit, ones, zeros, residual, False, 0.0, tolerance, most)
+        if round_ == _MOST_ROUNDS_OF_CUTS:
+            break
+        kept = 0
+        for j in range(count):
+            periods[kept], phases[kept], loadings[kept] = periods[j], phases[j], loadings[j]
+            kept += abs(loadings[j]) >= cut
+        if kept == count:
+            break
+        count = kept
+    return count, steps
+
+
+@kernel
+def load_by_teeth(combs: Combs, values: Floats) -> None:
+    """Load each comb with the sum of `values` at its teeth."""
+    for j in range(len(combs.periods)):
+        combs.loadings[j] = _gather(values, combs.periods[j], combs.phases[j])
+
+
+@reordering_kernel
+def _sweep(
+    combs: Combs, teeth: Floats, norms: Floats, residual: Floats, pull: float, ridge: float
+) -> float:
+    periods, phases, loadings = combs
+    mean, largest, per_sample, shrink = 0.0, 0.0, 1 / len(residual), 1 / (1 + ridge)
+    for j in range(len(periods)):
+        inverse = 1 / norms[j]
+        match = (_gather(residual, periods[j], phases[j]) - teeth[j] * mean) * inverse
+        match += loadings[j] * norms[j]
+        loading = (match - min(max(match, -pull), pull)) * (shrink * inverse)
+        if loading != loadings[j]:
+            change = loading - loadings[j]
+            loadings[j] = loading
+            _scatter(residual, periods[j], phases[j], -change)
+            mean -= change * (teeth[j] * per_sample)
+            largest = max(largest, abs(change) * norms[j])
+    _centre(residual)
+    return largest * (1 + ridge)
+
+
+@reordering_kernel
+def _leap(
+    combs: Combs, norms: Floats, residual: Floats, pull: float, ridge: float, tolerance: float
+) -> int:
+    """Move the loaded combs towards their optimum for the present signs, if that is a gain."""
+    size, count = len(norms), 0
+    places, periods, phases = combs.periods.copy(), combs.periods.copy(), combs.phases.copy()
+    scales, slopes, starts = np.empty(size), np.empty(size), np.empty(size)
+    for j in range(size):
+        places[count], periods[count], phases[count] = j, periods[j], phases[j]
+        scales[count], starts[count] = 1 / norms[j], combs.loadings[j] * norms[j]
+        slopes[count] = np.copysign(pull, starts[count]) + ridge * starts[count]
+        count += combs.loadings[j] != 0
+    moves, trial = np.zeros(count), residual.copy()
+    moving, most = Combs(periods[:count], phases[:count], moves), _GRADIENT_STEPS
+    passes = _conjugate_gradients(moving, scales, slopes, trial, True, ridge, tolerance, most)
+    for _attempt in range(4):
+        gain = 0.0
+        for k in range(count):
+            old, new = starts[k], starts[k] + moves[k]
+            if new * old < 0:  # a loading that would change its sign stops at zero
+                _scatter(trial, periods[k], phases[k], new * scales[k])
+                moves[k], new = -old, 0.0
+            gain += pull * (abs(old) - abs(new)) + ridge / 2 * (old * old - new * new)
+        _centre(trial)
+        for i in range(len(trial)):
+            gain += (residual[i] - trial[i]) * (residual[i] + trial[i]) / 2
+        if gain > 0:
+            for k in range(count):
+                combs.loadings[places[k]] = (starts[k] + moves[k]) * scales[k]
+            _fill(residual, trial)
+            break
+        for k in range(count):
+            moves[k] /= 3
+        for i in range(len(trial)):
+            trial[i] = residual[i] + (trial[i] - residual[i]) / 3
+    return passes
+
+
+@reordering_kernel
+def _conjugate_gradients(
+    combs: Combs,
+    scales: Floats,
+    slopes: Floats,
+    residual: Floats,
+    centred: bool,
+    ridge: float,
+    tolerance: float,
+    most_steps: int,
+) -> int:
+    """Minimise |residual - X m|^2 / 2 + slopes . m + ridge |m|^2 / 2, from loadings m of zero.
+
+    The columns of X are the combs times `scales`. With no slopes or ridge, the steps are LSQR's.
+    """
+    periods, phases, moves = combs
+    count, length = len(periods), len(residual)
+    gradient, direction, image = np.empty(count), np.zeros(count), np.empty(length)
+    previous = np.inf
+    for step in range(most_steps):
+        for j in range(count):
+            gradient[j] = _gather(residual, periods[j], phases[j])
+        size, steep = 0.0, 0
+        for j in range(count):
+            gradient[j] = gradient[j] * scales[j] - slopes[j] - ridge * moves[j]
+            size += gradient[j] * gradient[j]
+            steep += abs(gradient[j]) > tolerance
+        if steep == 0:
+            return step + 1
+        curvature, carried = 0.0, size / previous
+        for j in range(count):
+            direction[j] = gradient[j] + carried * direction[j]
+            curvature += ridge * direction[j] * direction[j]
+        for i in range(length):
+            image[i] = 0.0
+        for j in range(count):
+            _scatter(image, periods[j], phases[j], direction[j] * scales[j])
+        if centred:
+            _centre(image)
+        for i in range(length):
+            curvature += image[i] * image[i]
+        if curvature <= 1e-12 * size:
+            return step + 1
+        stride, previous = size / curvature, size
+        for j in range(count):
+            moves[j] += stride * direction[j]
+        for i in range(length):
+            residual[i] -= stride * image[i]
+    return most_steps
+
+
+@kernel
+def _gather(values: Floats, period: int, phase: int) -> float:
+    total, tooth = 0.0, np.uint64(phase)
+    while tooth < np.uint64(len(values)):
+        total += values[tooth]
+        tooth += np.uint64(period)
+    return total
+
+
+@kernel
+def _scatter(values: Floats, period: int, phase: int, amount: float) -> None:
+    tooth = np.uint64(phase)
+    while tooth < np.uint64(len(values)):
+        values[tooth] += amount
+        tooth += np.uint64(period)
+
+
+@reordering_kernel
+def _centre(values: Floats) -> None:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    mean = total / len(values)
+    for i in range(len(values)):
+        values[i] -= mean
+
+
+@kernel
+def _fill(target: Floats, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]

@@ -1,0 +1,82 @@
+"""The figures of a spike spectrum."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dynascope.plots.units import duration_scale, duration_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from dynascope.spectrum.results import SpikeSpectrum
+
+_COLOURED = 5
+_MOST_DRAWN = 4_000
+_SIGNALS = {
+    "recurrence": "tau-recurrence rate",
+    "autocorrelogram": "autocorrelation",
+    "signal": "signal",
+}
+
+
+def draw_spectrum(result: "SpikeSpectrum", figure: "Figure") -> None:
+    axes = figure.subplots()
+    _draw_weights(result, axes)
+    axes.set_title(result.summary()[0])
+
+
+def draw_fit(result: "SpikeSpectrum", figure: "Figure") -> None:
+    axes = figure.subplots()
+    shown = min(len(result.signal), _MOST_DRAWN)
+    places = (result.first_lag + np.arange(shown)) * result.periods[0]
+    scale, unit = duration_scale(result.time, places[-1])
+    name = _SIGNALS[result.source]
+    axes.plot(places * scale, result.signal[:shown], color="0.65", linewidth=1.6, label=name)
+    axes.plot(places * scale, result.fitted[:shown], color="C0", linewidth=0.9, label="fit")
+    across = "time from the start" if result.source == "signal" else "lag"
+    part = f" (its first {shown:,} values)" if shown < len(result.signal) else ""
+    title = f"{result.combs:,} combs fit the {name}{part} at correlation {result.correlation:.3f}"
+    axes.set(xlabel=f"{across} ({unit})", ylabel=name, title=title)
+    axes.margins(x=0.01)
+    figure.legend(loc="outside lower right", ncols=2)
+
+
+def draw_beside_fourier(result: "SpikeSpectrum", figure: "Figure") -> None:
+    above, below = figure.subplots(2, sharex=True)
+    _draw_weights(result, above)
+    above.set(title="Spike spectrum", xlabel="")
+    scale, unit = duration_scale(result.time, result.periods[-1])
+    # A long signal has far more frequencies than the figure has pixels: keep the highest of each.
+    edges = np.unique(np.geomspace(1, len(result.fourier_power), _MOST_DRAWN).astype(int)) - 1
+    power = np.maximum.reduceat(result.fourier_power, edges)
+    below.plot(result.fourier_periods[edges] * scale, power, color="0.35")
+    below.set(
+        title=f"Fourier spectrum of the same {_SIGNALS[result.source]}",
+        xlabel=f"period ({unit})",
+        ylabel="share of variance",
+        xscale="log",
+        xlim=(1.8 * result.periods[0] * scale, 1.1 * result.periods[-1] * scale),
+        ylim=(0, None),
+    )
+
+
+def _draw_weights(result: "SpikeSpectrum", axes: "Axes") -> None:
+    scale, unit = duration_scale(result.time, result.periods[-1])
+    loaded = result.weights > 0
+    axes.vlines(result.periods[loaded] * scale, 0, result.weights[loaded], color="0.55")
+    if result.bounds is not None:
+        label = "significant above this"
+        axes.plot(result.periods * scale, result.bounds, color="0.1", linewidth=0.6, label=label)
+    for number, fundamental in enumerate(result.fundamentals[:_COLOURED]):
+        colour, label = f"C{number}", duration_text(result.time, fundamental.period)
+        periods = np.array([peak.period for peak in fundamental.peaks]) * scale
+        weights = [peak.weight for peak in fundamental.peaks]
+        axes.vlines(periods, 0, weights, color=colour, linewidth=1.6)
+        axes.plot(periods, weights, "o", color=colour, markersize=4, label=f"{label} and multiples")
+        axes.axvline(fundamental.period * scale, color=colour, linestyle=":", linewidth=0.8)
+    axes.set(xlabel=f"period ({unit})", ylabel="weight", ylim=(0, None))
+    axes.set_xlim(0, 1.02 * result.periods[-1] * scale)
+    if result.fundamentals or result.bounds is not None:
+        axes.legend()

@@ -1,0 +1,65 @@
+"""Least squares on plain combs: the refit of a lasso, and sequential thresholding."""
+
+import numpy as np
+import scipy
+
+from dynascope.arrays import Floats
+from dynascope.execution import report_progress
+from dynascope.spectrum import descent
+from dynascope.spectrum.combs import Combs, Decomposition, pearson
+
+# Thresholding starts from every comb, and there are half this number squared.
+LONGEST_STLS_PERIOD = 4_000
+_NEAR_TARGET = 1e-3
+_MOST_BISECTIONS = 20
+
+
+def refitted(signal: Floats, found: Decomposition) -> Decomposition:
+    """The same combs without the lasso's shrinkage. As in the authors' code, with no intercept."""
+    fit = _fit(signal, found.combs, cut=0.0)
+    iterations = found.iterations + fit.iterations
+    return fit._replace(penalty=found.penalty, violation=found.violation, iterations=iterations)
+
+
+def stls(signal: Floats, max_period: int, target: float) -> Decomposition:
+    """Sequentially thresholded least squares, with the cut that comes nearest to `target`."""
+    start = _least_norm(signal, max_period)
+    sizes = np.abs(start.loadings)
+    low, high, iterations = 0.0, float(sizes.max()), 0
+    fits = []
+    for bisection in range(_MOST_BISECTIONS):
+        cut = (low + high) / 2
+        fit = _fit(signal, start.take(np.flatnonzero(sizes >= cut)), cut)
+        fits.append(fit)
+        iterations += fit.iterations
+        low, high = (cut, high) if fit.correlation > target else (low, cut)
+        # The correlation jumps as combs drop out, so the target may lie in a gap.
+        if abs(fit.correlation - target) <= _NEAR_TARGET or high - low < 1e-3 * high:
+            break
+        report_progress(bisection / _MOST_BISECTIONS)
+    nearest = min(reversed(fits), key=lambda fit: abs(fit.correlation - target))
+    return nearest._replace(iterations=iterations)
+
+
+def _least_norm(signal: Floats, max_period: int) -> Combs:
+    """The smallest loadings of all combs that fit the signal best."""
+    combs = Combs.every(max_period)
+    if 2 * max_period < len(signal):
+        return _fit(signal, combs, cut=0.0).combs
+    # With all periods the loadings are X'y, where XX'y = signal. That matrix is Toeplitz: its
+    # entry at a distance counts the periods that divide the distance.
+    from_zero = Combs(*np.broadcast_arrays(np.arange(1, max_period + 1), 0, 0.0))
+    teeth = from_zero.teeth(len(signal))
+    steps = np.arange(teeth.sum()) - np.repeat(teeth.cumsum() - teeth, teeth)
+    divisors = np.bincount(np.repeat(from_zero.periods, teeth) * steps).astype(np.float64)
+    descent.load_by_teeth(combs, scipy.linalg.solve_toeplitz(divisors, signal, check_finite=False))
+    return combs
+
+
+def _fit(signal: Floats, combs: Combs, cut: float) -> Decomposition:
+    """Overwrites `combs`."""
+    residual = signal.copy()
+    count, steps = descent.thresholded_least_squares(combs, residual, cut)
+    fitted = signal - residual
+    correlation = pearson(signal - signal.mean(), fitted - fitted.mean())
+    return Decomposition(combs.take(slice(count)), 0.0, fitted, correlation, cut, None, steps)

@@ -1,0 +1,119 @@
+"""The peaks of a spectrum, and their grouping under the rhythms that explain them."""
+
+import numpy as np
+
+from dynascope.arrays import FloatRows, Floats, Integers
+from dynascope.spectrum.results import Fundamental, Peak
+from dynascope.spectrum.rhythms import Rhythm
+from dynascope.time_axis import TimeAxis
+
+# A rhythm that explains this share of the spectrum is a fundamental in its own right.
+_WEIGHTY = 0.1
+# A rhythm at up to this many times the frequency of another may be only the shape of its cycle.
+_LOW_HARMONIC = 4
+
+
+def local_maxima(weights: Floats, signal_length: int) -> Integers:
+    """Where the weights peak, the highest first.
+
+    Period 1 is only the signal's level. Half the signal's length is no peak either, unless it is
+    the only one: its combs are the sparsest, so they collect whatever does not repeat.
+    """
+    padded = np.concatenate([[0.0], weights[1:], [0.0]])
+    starts = np.flatnonzero(np.diff(padded, prepend=-1.0))  # a level stretch counts once
+    heights = padded[starts]
+    tops = starts[1:-1][(heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:])]
+    if len(tops) > 1:
+        tops = tops[2 * (tops + 1) < signal_length]
+    return tops[np.argsort(-weights[tops], kind="stable")]
+
+
+def list_peaks(
+    periods: Integers,
+    weights: Floats,
+    signal_length: int,
+    time: TimeAxis,
+    surrogates: FloatRows | None,
+    bounds: Floats | None,
+) -> list[Peak]:
+    """The peaks, strongest first, tested against the surrogates' weights if there are any."""
+    tops = local_maxima(weights, signal_length)
+    significant = p_values = [None] * len(tops)
+    if surrogates is not None and bounds is not None:
+        significant = (weights[tops] > bounds[tops]).tolist()
+        reached = np.count_nonzero(surrogates[:, tops] >= weights[tops], axis=0)
+        p_values = ((reached + 1) / (len(surrogates) + 1)).tolist()
+    return [
+        Peak(
+            period=period,
+            period_time=time.duration(period),
+            weight=weight,
+            significant=is_significant,
+            p_value=p_value,
+        )
+        for period, weight, is_significant, p_value in zip(
+            periods[tops].tolist(), weights[tops].tolist(), significant, p_values, strict=True
+        )
+    ]
+
+
+def group_peaks(
+    peaks: list[Peak], rhythms: list[Rhythm], resolution: int, time: TimeAxis
+) -> list[Fundamental]:
+    """The rhythms that matter, strongest first, each with the peaks at its multiples."""
+    periods = np.array([peak.period for peak in peaks])
+    free = np.ones(len(peaks), bool)
+    kept, dropped = [], []
+    for rhythm in sorted(rhythms, key=lambda one: -_claim(one, rhythms, peaks, resolution)):
+        own = np.flatnonzero(free & _are_multiples(periods, rhythm, resolution))
+        fundamental = Fundamental(
+            period=rhythm.period,
+            period_time=time.duration(rhythm.period),
+            weight=sum(peaks[index].weight for index in own),
+            regularity=rhythm.regularity,
+            peaks=[peaks[index] for index in own],
+        )
+        if fundamental.weight >= _WEIGHTY or _stands_alone(rhythm, fundamental.weight, rhythms):
+            free[own] = False
+            kept.append(fundamental)
+        else:
+            dropped.append(fundamental)
+    return sorted(kept, key=lambda fundamental: -fundamental.weight) or dropped[:1]
+
+
+def _claim(rhythm: Rhythm, rhythms: list[Rhythm], peaks: list[Peak], resolution: int) -> float:
+    """A peak that several rhythms explain goes to the one with the highest claim.
+
+    That is its share of the variance, with those of its harmonics if it adds much to them or is
+    itself the highest peak: so the week takes the peak at 168 h, and the day those at 24 and 48.
+    """
+    whole = sum(other.share for other in rhythms if _harmonic_number(other, rhythm))
+    is_highest = peaks and abs(peaks[0].period - rhythm.period) <= resolution + 0.02 * rhythm.period
+    return whole if is_highest or rhythm.share >= whole / 10 else rhythm.share
+
+
+def _are_multiples(periods: Integers, rhythm: Rhythm, resolution: int) -> Integers:
+    multiples = np.maximum(np.rint(periods / rhythm.period), 1) * rhythm.period
+    # Peaks sit on whole samples, and those of a rhythm that wanders are broad.
+    slack = np.minimum(0.6 * resolution + 0.03 * rhythm.period + 0.002 * periods, rhythm.period / 4)
+    near: Integers = (np.abs(periods - multiples) <= slack) & (periods <= rhythm.reach)
+    return near
+
+
+def _harmonic_number(short: Rhythm, long: Rhythm) -> int:
+    """How many cycles of `short` make one of `long`; zero unless that is a whole number."""
+    ratio = long.period / short.period
+    return round(ratio) if abs(ratio - round(ratio)) <= min(0.03 + 0.005 * ratio, 0.12) else 0
+
+
+def _stands_alone(rhythm: Rhythm, weight: float, rhythms: list[Rhythm]) -> bool:
+    """Whether a rhythm with little weight of its own is still steady, and no mere overtone."""
+    if rhythm.regularity < max(other.regularity for other in rhythms) / 2:
+        return False
+    if weight < _WEIGHTY / 5 and rhythm.share < max(other.share for other in rhythms) / 10:
+        return False
+    for other in rhythms:
+        number = _harmonic_number(rhythm, other)
+        if number > 1 and rhythm.share < other.share * (4 if number <= _LOW_HARMONIC else 0.2):
+            return False
+    return True

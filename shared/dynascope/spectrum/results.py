@@ -1,0 +1,101 @@
+"""What `spike_spectrum` returns."""
+
+from collections.abc import Callable
+from functools import partial
+
+from pydantic import Field
+
+from dynascope.arrays import Floats, Integers
+from dynascope.plots.canvas import Drawing
+from dynascope.plots.units import duration_text
+from dynascope.result import Part, Result
+from dynascope.spectrum import figures
+from dynascope.time_axis import TimeAxis
+
+_PERIOD_TIME = "The period in the series' time unit."
+_LISTED = 3
+
+
+class Peak(Part):
+    """A local maximum of the spectrum."""
+
+    period: int = Field(description="The period of its combs, in samples.")
+    period_time: float = Field(description=_PERIOD_TIME)
+    weight: float = Field(description="Its share of the spectrum.")
+    significant: bool | None = Field(
+        description="Whether it exceeds the surrogates' weights; null without `significance`."
+    )
+    p_value: float | None = Field(
+        description="(k + 1) / (n + 1), where k of the n surrogates weigh as much at this period."
+    )
+
+
+class Fundamental(Part):
+    """A period at which the series repeats beyond chance, with the peaks that it explains."""
+
+    period: float = Field(description="The period in samples, which need not be whole.")
+    period_time: float = Field(description=_PERIOD_TIME)
+    weight: float = Field(description="The sum of its peaks' weights.")
+    regularity: float = Field(description="The correlation between its cycles, from 0 to 1.")
+    peaks: list[Peak] = Field(description="The peaks at its multiples, strongest first.")
+
+
+class SpikeSpectrum(Result):
+    """A signal's weight at each period, and the periods that stand out."""
+
+    fundamentals: list[Fundamental] = Field(
+        description="The periods at which the series repeats, strongest first. Noise has none."
+    )
+    fundamental_period: float | None = Field(description="The first fundamental's period.")
+    peaks: list[Peak] = Field(description="The local maxima of `weights`, strongest first.")
+    significant_peaks: int | None = Field(description="How many of the peaks are significant.")
+    periods: Integers = Field(description="The periods of the spectrum, in samples.")
+    periods_time: Floats = Field(description="The same periods in the series' time unit.")
+    weights: Floats = Field(description="Each period's share of the combs' absolute loadings.")
+    bounds: Floats | None = Field(description="The weight to exceed, to be significant.")
+    correlation: float = Field(description="The Pearson correlation of `fitted` with `signal`.")
+    signal: Floats = Field(description="What was decomposed, as `source` says.")
+    fitted: Floats = Field(description="The sum of the combs, in the signal's unit.")
+    fourier_periods: Floats = Field(description="The periods of `fourier_power`, in samples.")
+    fourier_power: Floats = Field(description="The signal's share of variance at each of those.")
+    combs: int = Field(description="How many combs have a loading.")
+    penalty: float = Field(description="The lasso's lambda, or the cut of `stls`.")
+    violation: float | None = Field(
+        description="How far a lasso is from its optimality conditions, as a share of `penalty`."
+    )
+    iterations: int = Field(description="The solver's passes over its combs.")
+    source: str = Field(exclude=True)
+    first_lag: int = Field(exclude=True)
+    time: TimeAxis = Field(exclude=True)
+
+    def summary(self) -> list[str]:
+        sentences = ["No period stands clear of chance."]
+        if self.fundamentals:
+            periods = [duration_text(self.time, found.period) for found in self.fundamentals]
+            sentences = [f"The series repeats every {', and every '.join(periods[:_LISTED])}."]
+            shown = [
+                f"{duration_text(self.time, peak.period)} ({peak.weight:.0%})"
+                for peak in self.peaks[:_LISTED]
+            ]
+            sentences += [f"The spectrum peaks at {', '.join(shown)}."] if shown else []
+        if self.significant_peaks is not None:
+            count = len(self.peaks)
+            sentences.append(f"Significant peaks: {self.significant_peaks:,} of {count:,}.")
+        return sentences
+
+    def figures(self) -> dict[str, Drawing]:
+        return {
+            "spectrum": partial(figures.draw_spectrum, self),
+            "fit": partial(figures.draw_fit, self),
+            "fourier": partial(figures.draw_beside_fourier, self),
+        }
+
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        return {"spectrum.csv": self._csv}
+
+    def _csv(self) -> bytes:
+        columns = {"period": self.periods, "period_time": self.periods_time, "weight": self.weights}
+        if self.bounds is not None:
+            columns["bound"] = self.bounds
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return "".join(",".join(map(str, row)) + "\n" for row in (columns, *rows)).encode()

@@ -1,0 +1,249 @@
+"""The periods at which a series repeats beyond chance, to a fraction of a sample.
+
+Combs fit any signal, noise included, so the evidence for a period comes from the series itself:
+its autocorrelation must be raised at that period and at each of its next multiples. The search
+runs from short periods to long, one octave at a time, and averages each rhythm away once found,
+so that its multiples are not found again.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dynascope.arrays import FloatRows, Floats
+from dynascope.embedding.lag import autocorrelation
+from dynascope.kernel import kernel
+
+# In each octave the autocorrelation is thinned until its periods span at most this many bins.
+_BINS = 32.0
+# Few repeats suit a rhythm that wanders, and many a steady one that is faint.
+_REPEATS = (3, 8, 24)
+_MOST_MAXIMA = 100
+# The share of the series' length up to which lags are trusted.
+_REACH = 0.8
+# Periods within this ratio of each other are one rhythm.
+_APART = 1.3
+# A rhythm needs this share of the variance of the strongest before it.
+_FAINTEST = 0.02
+# The likelihood-ratio statistic that noise passes about once in a thousand series.
+_CLEAR = 19.0
+# What is less regular than this and dies within a few repeats is the ringing of a filter.
+_RINGING = 0.15
+# Above this kurtosis, a few samples carry most of the variance.
+SPIKY = 10.0
+
+
+class Rhythm(NamedTuple):
+    """A period, with how alike its cycles are and up to which lag it has been seen to repeat.
+
+    `share` is, roughly, the part of the variance that it adds to the shorter rhythms.
+    """
+
+    period: float
+    share: float
+    regularity: float
+    reach: float
+
+
+def find_rhythms(rows: FloatRows) -> list[Rhythm]:
+    """The rhythms of standardised channels that may have holes, the shortest first."""
+    curve = mean_autocorrelation(rows, int(_REACH * rows.shape[1]))
+    length, size, shortest = float(rows.shape[1]), 1, 2.0
+    rhythms: list[Rhythm] = []
+    for spikes, clustering in _spikiness(rows):
+        while shortest < _BINS:
+            floor = _FAINTEST * max((rhythm.share for rhythm in rhythms), default=1e-6)
+            area = np.cumsum(curve) - (curve + curve[0]) / 2
+            period, repeats, share, regularity = _shortest_repeat(
+                curve, area, length, spikes, clustering, shortest, floor
+            )
+            if not period:
+                break
+            period = _refined(curve, area, length, period, repeats)
+            reach = np.inf if repeats == _REPEATS[-1] else 2 * repeats * period * size
+            rhythms.append(Rhythm(period * size, share, regularity, reach))
+            curve = _smoothed(_smoothed(curve, period), period)
+            shortest = max(period, shortest) * _APART
+        if len(curve) < 2 * _BINS:
+            break
+        curve, length, size = _thinned(curve), length / 2, size * 2
+        shortest = max(shortest, _BINS) / 2
+    return rhythms
+
+
+def mean_autocorrelation(rows: FloatRows, max_lag: int) -> Floats:
+    """The channels' mean autocorrelation, bridged at any lag that holes leave without a pair."""
+    curve: Floats = sum(autocorrelation(row, max_lag) for row in rows) / len(rows)
+    known = np.isfinite(curve)
+    if known.all():
+        return curve
+    lags = np.arange(len(curve))
+    return np.interp(lags, lags[known], curve[known]) if known.any() else np.zeros(len(curve))
+
+
+def kurtosis(rows: FloatRows) -> Floats:
+    """The kurtosis of each channel, which is centred and has no holes."""
+    squares = rows * rows
+    power = squares.mean(axis=1)
+    tails: Floats = np.mean(squares * squares, axis=1) / np.maximum(power**2, 1e-300)
+    return tails
+
+
+def _spikiness(rows: FloatRows) -> Iterator[tuple[float, float]]:
+    """For each octave, two reasons why chance can do more than it would to a normal series.
+
+    The first is the number of bins that carry the variance, if they are few, and otherwise 0.
+    The second is the factor by which bursts raise the number of close pairs of such bins.
+    """
+    rows, block = np.nan_to_num(rows), int(2 * _BINS)
+    while rows.shape[1] >= block and (tails := float(kurtosis(rows).min())) > SPIKY / 2:
+        power = np.square(rows).sum(axis=0)
+        in_blocks = np.add.reduceat(power, np.arange(0, len(power), block))
+        close_pairs = (in_blocks @ in_blocks - power @ power) * len(in_blocks) / power.sum() ** 2
+        yield len(power) / tails, max(float(close_pairs), 1.0)
+        rows = rows[:, :-1:2] + rows[:, 1::2]
+    while True:
+        yield 0.0, 1.0
+
+
+def _thinned(curve: Floats) -> Floats:
+    """The autocorrelation of the means of neighbouring pairs."""
+    mirrored = np.concatenate([curve[1:2], curve])
+    return (mirrored[:-2:2] + mirrored[2::2]) / 4 + mirrored[1:-1:2] / 2
+
+
+@kernel
+def _shortest_repeat(
+    curve: Floats,
+    area: Floats,
+    length: float,
+    spikes: float,
+    clustering: float,
+    shortest: float,
+    floor: float,
+) -> tuple[float, int, float, float]:
+    """The octave's shortest period that is clear of chance, its repeats, share and regularity."""
+    best, best_evidence = (0.0, 0, 0.0, 0.0), 0.0
+    for wanted in _REPEATS:
+        for step in range(int((_APART * _BINS - shortest) * 2 * wanted)):
+            period = shortest + step / (2 * wanted)
+            repeats = min(wanted, int((len(curve) - 1) / period) - 1)
+            if repeats < max(2, wanted // 3 + 1) or period > (_APART * best[0] or _BINS):
+                break
+            share, pairs = _height(curve, area, length, period, repeats)
+            centre = _rise(curve, area, 0.0, period) if share > floor else 0.0
+            if centre <= floor:
+                continue
+            regularity = min(share / centre, 0.995)
+            if regularity < _RINGING and wanted == _REPEATS[0]:
+                continue
+            room = length / clustering
+            evidence = _evidence(curve, area, room, spikes, period, repeats, pairs, regularity)
+            if evidence > _CLEAR + 2 * np.log(repeats) and (
+                evidence > best_evidence or period * _APART < best[0]
+            ):
+                best, best_evidence = (period, repeats, share, regularity), evidence
+    return best
+
+
+@kernel
+def _height(
+    curve: Floats, area: Floats, length: float, period: float, repeats: int
+) -> tuple[float, float]:
+    """The mean rise at the first multiples of `period`, and the pairs behind it, in lengths.
+
+    The rise counts as zero unless all the multiples have it, and the lags between them do not.
+    """
+    total = squares = between = pairs = 0.0
+    for k in range(1, repeats + 1):
+        rise, overlap = _rise(curve, area, k * period, period), 1 - k * period / length
+        total, squares, pairs = total + rise, squares + rise * rise / overlap, pairs + overlap
+        if k > 2 and total * abs(total) < 0.05 * squares * pairs:  # hopeless already
+            break
+    if total <= 0.8 * np.sqrt(squares * pairs):
+        return 0.0, pairs
+    for k in range(1, repeats + 1):
+        between += _rise(curve, area, (k + 0.5) * period, period)
+    return (total - max(between, 0.0)) / pairs if between < 0.3 * total else 0.0, pairs
+
+
+@kernel
+def _evidence(
+    curve: Floats,
+    area: Floats,
+    length: float,
+    spikes: float,
+    period: float,
+    repeats: int,
+    pairs: float,
+    regularity: float,
+) -> float:
+    """Twice the log likelihood ratio against a series that forgets within half a period."""
+    # Bartlett's formula: this many bins count as one independent sample.
+    memory, centre = 1.0, _rise(curve, area, 0.0, period)
+    for lag in range(1, int(period / 2) + 1):
+        memory += 2 * (_rise(curve, area, float(lag), period) / centre) ** 2
+    # An analysis of variance, in which each group is one phase of successive cycles.
+    groups = 2 * length * pairs / (memory * repeats * (repeats + 1))
+    evidence = -groups * (np.log1p(repeats * regularity) + repeats * np.log1p(-regularity))
+    if spikes:
+        # Rare spikes coincide as a Poisson count, whose tail is far heavier than a normal one.
+        excess, expected = regularity * pairs * spikes / memory, pairs * spikes**2 / memory / length
+        evidence = min(evidence, 2 * ((expected + excess) * np.log1p(excess / expected) - excess))
+    return float(evidence)
+
+
+@kernel
+def _refined(curve: Floats, area: Floats, length: float, period: float, repeats: int) -> float:
+    """Fit the period to the maxima near its multiples, each placed by a parabola.
+
+    Past the first `repeats`, it goes on for as long as they stay high.
+    """
+    moment = weight = highest = 0.0
+    heights = np.empty(int(period / 2) + 4)
+    for k in range(1, min(int((len(curve) - 1) / period), _MOST_MAXIMA + 1)):
+        first = round(k * (moment / weight if k > repeats and weight else period))
+        first -= len(heights) // 2
+        for i in range(len(heights)):
+            lag = float(first + i)
+            heights[i] = _rise(curve, area, lag, period) / (1 - lag / length)
+        top = len(heights) // 2
+        while 0 < top < len(heights) - 1 and max(heights[top - 1], heights[top + 1]) > heights[top]:
+            top += 1 if heights[top + 1] > heights[top - 1] else -1
+        highest = max(highest, heights[top])
+        if k > repeats and heights[top] < highest / 2:
+            break
+        if 0 < top < len(heights) - 1 and heights[top] > 0:
+            bend = 2 * heights[top] - heights[top - 1] - heights[top + 1]
+            shift = (heights[top + 1] - heights[top - 1]) / (2 * bend) if bend else 0.0
+            trust = heights[top] ** 2 * (1 - k * period / length)
+            moment, weight = moment + trust * k * (first + top + shift), weight + trust * k * k
+    return max(moment / weight, 2.0) if weight else period
+
+
+@kernel
+def _smoothed(curve: Floats, period: float) -> Floats:
+    """The moving average over one period."""
+    area, smooth = np.zeros(len(curve)), np.empty(len(curve))
+    for lag in range(1, len(curve)):
+        area[lag] = area[lag - 1] + (curve[lag - 1] + curve[lag]) / 2
+    for lag in range(len(curve)):
+        smooth[lag] = curve[lag] - _rise(curve, area, float(lag), period)
+    return smooth
+
+
+@kernel
+def _rise(curve: Floats, area: Floats, lag: float, period: float) -> float:
+    """How far the curve at `lag` is above its mean over the period around it."""
+    around = _at(curve, area, lag + period / 2)[1] - _at(curve, area, lag - period / 2)[1]
+    return _at(curve, area, lag)[0] - around / period
+
+
+@kernel
+def _at(curve: Floats, area: Floats, lag: float) -> tuple[float, float]:
+    """The curve's value at any lag, and its area from lag 0. It is even, and level past its end."""
+    whole = min(int(abs(lag)), len(curve) - 1)
+    part = abs(lag) - whole
+    value = curve[whole] + part * (curve[min(whole + 1, len(curve) - 1)] - curve[whole])
+    return value, np.copysign(1.0, lag) * (area[whole] + part * (curve[whole] + value) / 2)

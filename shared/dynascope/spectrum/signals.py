@@ -1,0 +1,84 @@
+"""What is decomposed: a tau-recurrence rate, an autocorrelogram, or the series as it is."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dynascope.arrays import Floats, Integers
+from dynascope.recurrence import tau_recurrence
+from dynascope.series import Series
+from dynascope.spectrum.rhythms import mean_autocorrelation
+from dynascope.spectrum.settings import Settings, Significance
+from dynascope.surrogates import Iaaft
+
+
+class Signal(NamedTuple):
+    """The values; for a recurrence rate, also the pairs behind each, and the overall rate."""
+
+    values: Floats
+    pairs: Integers | None = None
+    rate: float = 0.0
+
+
+def measure(series: Series, settings: Settings) -> Signal:
+    """The signal of a prepared series, under resolved settings."""
+    if settings.source == "signal":
+        return Signal(series.values)
+    options = settings.recurrence
+    if settings.source == "autocorrelogram":
+        return Signal(_autocorrelogram(series, options.lag_count(len(series))))
+    found = tau_recurrence(series, options)
+    pairs = found.pairs[options.theiler :]
+    return Signal(_bridged(found.rates[options.theiler :], pairs), pairs, found.rate)
+
+
+def surrogate_signals(
+    series: Series, signal: Signal, settings: Settings, test: Significance
+) -> Callable[[np.random.Generator], Floats]:
+    """A function that draws one signal under the null hypothesis."""
+    if test.null == "binomial" and signal.pairs is not None:
+        pairs = signal.pairs + int(test.extra_pairs * signal.pairs.max()) * (signal.pairs > 0)
+        from_lag_zero = settings.recurrence.theiler == 0
+        return lambda rng: _binomial_rates(pairs, test.rate or signal.rate, from_lag_zero, rng)
+    draws = [Iaaft(row) if test.null == "iaaft" else _shuffler(row) for row in series.data]
+    return lambda rng: (
+        measure(replace(series, data=np.array([draw(rng) for draw in draws])), settings).values
+    )
+
+
+def _autocorrelogram(series: Series, lags: int) -> Floats:
+    curve = mean_autocorrelation(series.data, lags - 1) / (1 - np.arange(lags) / len(series))
+    # Each spike coincides with itself, which would tower over the rest and says nothing.
+    curve[0] = curve[1:].max()
+    return curve
+
+
+def _bridged(rates: Floats, pairs: Integers) -> Floats:
+    """`rates`, with a straight line across the lags at which holes leave no pair."""
+    known = np.flatnonzero(pairs)
+    if len(known) in (0, len(rates)):
+        return rates
+    return np.interp(np.arange(len(rates)), known, rates[known])
+
+
+def _binomial_rates(
+    pairs: Integers, rate: float, from_lag_zero: bool, rng: np.random.Generator
+) -> Floats:
+    rates = rng.binomial(pairs, rate) / np.maximum(pairs, 1)
+    if from_lag_zero:
+        rates[0] = 1.0
+    return _bridged(rates, pairs)
+
+
+def _shuffler(row: Floats) -> Callable[[np.random.Generator], Floats]:
+    """Reorders the values, and leaves the holes where they are."""
+    present = ~np.isnan(row)
+
+    def shuffle(rng: np.random.Generator) -> Floats:
+        shuffled = row.copy()
+        shuffled[present] = rng.permutation(row[present])
+        return shuffled
+
+    return shuffle

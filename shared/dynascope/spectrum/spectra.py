@@ -1,0 +1,269 @@
+"""The `spike_spectrum` analysis."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import scipy
+from pydantic import Field
+
+from dynascope.analysis import Cost, Params, analysis, plain
+from dynascope.arrays import FloatRows, Floats
+from dynascope.errors import InputError
+from dynascope.execution import parallel_map, stage
+from dynascope.parameters import Auto, Seed
+from dynascope.plots.units import duration_text
+from dynascope.recurrence import RecurrenceOptions
+from dynascope.series import Series
+from dynascope.spectrum.combs import Decomposition
+from dynascope.spectrum.lasso import TOLERANCE, LogisticLoss, SquaredLoss, lasso
+from dynascope.spectrum.least_squares import refitted, stls
+from dynascope.spectrum.peaks import group_peaks, list_peaks
+from dynascope.spectrum.results import SpikeSpectrum
+from dynascope.spectrum.settings import Method, Settings, Significance, Source, trend_window
+from dynascope.spectrum.signals import Signal, measure, surrogate_signals
+from dynascope.spectrum.survey import Survey, survey
+
+KRAEMER = (
+    "K. H. Kraemer, F. Hellmann, M. Anvari, J. Kurths and N. Marwan, Spike spectra for "
+    "recurrences, Entropy 24, 1689 (2022)."
+)
+_LONGEST = 100_000_000
+_AUTOMATIC_RECURRENCE = RecurrenceOptions()
+
+
+def _check(series: Series, **params: Any) -> None:
+    Settings(**params).check(series)
+
+
+def _cost(series: Series, **params: Any) -> Cost:
+    return Settings(**params).cost(series)
+
+
+def _resolve(series: Series, **params: Any) -> Params:
+    return plain(vars(Settings(**params).resolve(series, survey(series))[0]))
+
+
+@analysis(
+    cost=_cost,
+    check=_check,
+    resolve=_resolve,
+    examples=[
+        {"correlation": 0.95},
+        {"method": "stls", "recurrence": {"lags": 100}, "significance": {"surrogates": 2}},
+        {"method": "logistic", "max_period": 48},
+    ],
+    tracks=["fundamental_period", "correlation", "significant_peaks"],
+    spectrogram=True,
+    several_channels=True,
+    papers=[KRAEMER],
+)
+def spike_spectrum(
+    series: Series,
+    *,
+    source: Annotated[
+        Source | Auto,
+        Field(
+            description="What to decompose: the tau-recurrence rate, the autocorrelogram, or the "
+            "raw signal. Automatic: the autocorrelogram of events and spikes, else `recurrence`."
+        ),
+    ] = "auto",
+    recurrence: Annotated[
+        RecurrenceOptions,
+        Field(description="The parameters of `recurrence`. An autocorrelogram takes its `lags`."),
+    ] = _AUTOMATIC_RECURRENCE,
+    method: Annotated[
+        Method,
+        Field(
+            description="The sparse regression: the lasso, sequentially thresholded least squares, "
+            "or a logistic lasso on whether the signal is above the middle of its range."
+        ),
+    ] = "lasso",
+    correlation: Annotated[
+        float,
+        Field(ge=0.1, le=0.9999, description="How closely to fit. Lower gives a sparser spectrum."),
+    ] = 0.95,
+    ridge: Annotated[
+        float,
+        Field(ge=0, le=1, description="A squared penalty, which makes a lasso's answer unique."),
+    ] = 0.01,
+    refit: Annotated[
+        bool,
+        Field(description="Refits the lasso's combs by least squares, as the paper's authors do."),
+    ] = False,
+    max_period: Annotated[
+        Annotated[int, Field(ge=2, le=_LONGEST)] | Auto,
+        Field(description="The longest period, in samples; at most half the signal."),
+    ] = "auto",
+    resolution: Annotated[
+        Annotated[int, Field(ge=1, le=_LONGEST)] | Auto,
+        Field(
+            description="Averages this many samples into one, in which `recurrence` then counts. "
+            "Automatic: 1, unless the series' rhythm is many hundreds of samples long."
+        ),
+    ] = "auto",
+    detrend: Annotated[
+        Annotated[int, Field(ge=0, le=_LONGEST)] | Auto,
+        Field(
+            description="Subtracts the moving average of this many samples; 0 for none. "
+            "Automatic: one cycle if the series has a trend, which would hide every period."
+        ),
+    ] = "auto",
+    significance: Annotated[
+        Significance | None, Field(description="Tests the peaks against surrogates.")
+    ] = None,
+    seed: Seed = 0,
+) -> SpikeSpectrum:
+    """The periods at which a series repeats, even if its cycles are spiky or chaotic.
+
+    A signal (s), by default the tau-recurrence rate, is scaled to run from 0 to 1 and written as
+    a sparse sum of Dirac combs, each with a period (T) and a phase. The penalty (the paper's
+    alpha) is tuned until fit and signal reach `correlation` (rho). A period's weight is its share
+    of the absolute loadings (beta). Unlike a Fourier spectrum, a train of spikes gives one peak
+    and no harmonics.
+
+    Combs have whole periods, so a period between two samples peaks at its multiples. Read
+    `fundamentals` first: they are fractional, and noise has none.
+
+    >>> ticks = [1.0 if i % 12.5 < 1 else 0.0 for i in range(1000)]
+    >>> spectrum = spike_spectrum(ticks)
+    >>> spectrum.peaks[0].period, round(spectrum.fundamentals[0].period, 1)
+    (25, 12.5)
+    """
+    given = Settings(**{name: value for name, value in locals().items() if name != "series"})
+    with stage(0, 0.02 if significance else 0.5):
+        found = survey(series)
+        settings, prepared = given.resolve(series, found)
+        signal = measure(prepared, settings)
+    if np.ptp(signal.values) == 0:
+        raise InputError(
+            "The signal is the same at every lag, so it has no spectrum. "
+            "Change `recurrence.threshold`, or give `recurrence.rate` or more `recurrence.lags`."
+        )
+    count = settings.period_count(len(signal.values))
+    with stage(*((0.02, 0.03) if significance else (0.5, 1))):
+        fit = decompose(signal.values, count, settings)
+    surrogates = bounds = None
+    if significance:
+        with stage(0.03, 1):
+            surrogates = _surrogate_weights(prepared, signal, count, settings, significance)
+        bounds = np.quantile(surrogates, significance.level, axis=0)
+
+    periods, weights = np.arange(1, count + 1) * settings.pool, fit.combs.weights(count)
+    peaks = list_peaks(periods, weights, len(signal.values), series.time, surrogates, bounds)
+    in_range = [rhythm for rhythm in found.rhythms if rhythm.period < periods[-1] + settings.pool]
+    fundamentals = group_peaks(peaks, in_range, settings.pool, series.time)
+    fourier_periods, fourier_power = _fourier(signal.values)
+    return SpikeSpectrum(
+        fundamentals=fundamentals,
+        fundamental_period=fundamentals[0].period if fundamentals else None,
+        peaks=peaks,
+        significant_peaks=sum(bool(peak.significant) for peak in peaks) if significance else None,
+        periods=periods,
+        periods_time=periods * series.time.step,
+        weights=weights,
+        bounds=bounds,
+        correlation=fit.correlation,
+        signal=signal.values.copy(),
+        fitted=signal.values.min() + fit.fitted * np.ptp(signal.values),
+        fourier_periods=fourier_periods * settings.pool,
+        fourier_power=fourier_power,
+        combs=len(fit.combs.loadings),
+        penalty=fit.penalty,
+        violation=fit.violation,
+        iterations=fit.iterations,
+        source=settings.source,
+        first_lag=settings.recurrence.theiler,
+        time=series.time,
+        params=_used(settings, len(signal.values), int(periods[-1])),
+        warnings=[
+            *_series_warnings(series, found, signal, settings, given, int(periods[-1])),
+            *_fit_warnings(fit, signal.values, settings),
+        ],
+    )
+
+
+def decompose(values: Floats, period_count: int, settings: Settings) -> Decomposition:
+    """Write `values`, scaled to run from 0 to 1, as a sum of combs."""
+    signal = (values - values.min()) / (np.ptp(values) or 1.0)
+    if settings.method == "stls":
+        return stls(signal, period_count, settings.correlation)
+    if settings.method == "logistic":
+        signal = np.where(signal > 0.5, 1.0, 0.0)
+    loss = LogisticLoss if settings.method == "logistic" and signal.any() else SquaredLoss
+    fit = lasso(signal, period_count, settings.correlation, loss(signal, settings.ridge))
+    return refitted(signal, fit) if settings.refit else fit
+
+
+def _surrogate_weights(
+    series: Series, signal: Signal, period_count: int, settings: Settings, test: Significance
+) -> FloatRows:
+    draw = surrogate_signals(series, signal, settings, test)
+
+    def weights(number: int) -> Floats:
+        values = draw(np.random.default_rng([settings.seed, number]))
+        return decompose(values, period_count, settings).combs.weights(period_count)
+
+    return np.array(parallel_map(weights, range(test.surrogates)))
+
+
+def _fourier(values: Floats) -> tuple[Floats, Floats]:
+    """Each period of the periodogram, the longest first, and its share of the variance."""
+    power = np.abs(scipy.fft.rfft((values - values.mean()) / np.ptp(values))[1:]) ** 2
+    if len(values) % 2 == 0:
+        power[-1] /= 2  # the highest frequency has no mirror image
+    return len(values) / np.arange(1, len(power) + 1), power / power.sum()
+
+
+def _used(settings: Settings, signal_length: int, max_period: int) -> Params:
+    options = settings.recurrence
+    if settings.source != "signal":
+        options = options.model_copy(update={"lags": signal_length + options.theiler})
+    return vars(settings) | {"recurrence": options, "max_period": max_period}
+
+
+def _series_warnings(
+    series: Series, found: Survey, signal: Signal, settings: Settings, given: Settings, longest: int
+) -> list[str]:
+    warnings = []
+    if holes := sum(series.missing):
+        warnings.append(f"The series has {holes:,} holes. Pairs that touch one were left out.")
+    if signal.pairs is not None and (empty := np.count_nonzero(signal.pairs == 0)):
+        warnings.append(f"Holes leave no pair at {empty:,} lags, which were bridged by a line.")
+    if given.detrend == "auto" and isinstance(settings.detrend, int) and settings.detrend:
+        warnings.append(
+            "The series has a trend, which would hide its periods, so its moving average over "
+            f"{duration_text(series.time, settings.detrend)} was subtracted. "
+            "Set detrend=0 to keep it."
+        )
+    elif given.detrend == "auto" and settings.source == "signal" and trend_window(series, 0.0):
+        warnings.append("The signal has a trend, which long combs will fit. Set `detrend`.")
+    strongest = max((rhythm.share for rhythm in found.rhythms), default=0.0)
+    for rhythm in found.rhythms:
+        if rhythm.period >= longest + settings.pool and rhythm.share >= strongest / 10:
+            warnings.append(
+                f"The series repeats every {duration_text(series.time, rhythm.period)}, beyond the "
+                "spectrum's longest period. To see it, raise `resolution` or `recurrence.lags`."
+            )
+    return warnings
+
+
+def _fit_warnings(fit: Decomposition, values: Floats, settings: Settings) -> list[str]:
+    warnings = []
+    if settings.method == "logistic" and np.any((values > values.min()) & (values < values.max())):
+        warnings.append("The signal is not binary, so its upper half of values counted as spikes.")
+    reached, miss = (
+        f"The fit's correlation is {fit.correlation:.3f}",
+        fit.correlation - settings.correlation,
+    )
+    if settings.method == "stls" and abs(miss) > 0.001:
+        warnings.append(f"{reached}, the nearest found: under `stls` it moves in jumps.")
+    elif miss < -0.001:
+        warnings.append(
+            f"{reached}, short of {settings.correlation:g}: the rest of the signal does not "
+            "repeat within `max_period`. Raise that, or lower `correlation`."
+        )
+    if fit.violation is not None and fit.violation > 10 * TOLERANCE:
+        warnings.append(
+            "The solver stopped before it converged. Raise `ridge`, or lower `correlation`."
+        )
+    return warnings
