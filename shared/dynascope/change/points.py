@@ -1,0 +1,213 @@
+"""The `change_points` analysis: each channel is searched, and the findings are joined."""
+
+import math
+from bisect import bisect
+from functools import partial
+from itertools import pairwise
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.analysis import Cost, Params, analysis
+from dynascope.arrays import Floats
+from dynascope.change.cycle import cycle_length
+from dynascope.change.dynamics import Dynamics
+from dynascope.change.histograms import ORDER
+from dynascope.change.level import Level
+from dynascope.change.result import ChangePoint, ChangePoints, Measures, Segment
+from dynascope.change.search import Found, Kind, find_changes
+from dynascope.execution import parallel_map
+from dynascope.ordinal.entropy import permutation_entropy, symbol_counts
+from dynascope.parameters import Auto
+from dynascope.plots.traces import thin
+from dynascope.series import SMALLEST_SPREAD, Series
+
+_THRESHOLD = 3.2
+_SHORTEST_SEGMENT, _SHORTEST_AUTOMATIC_SEGMENT = 16, 40
+_SMALLEST_BLOCK, _MOST_BLOCKS = 4, 4_096
+_MOST_DRAWN_CHANNELS = 6
+_SAME_MOMENT = 0.1  # Findings closer than this share of their segments are one change.
+
+Sensitivity = Annotated[
+    float,
+    Field(
+        ge=0.1,
+        le=10,
+        description="Divides the threshold: above 1 finds fainter changes, and more false ones.",
+    ),
+]
+
+
+class _Track(NamedTuple):
+    """The changes in one aspect of one channel."""
+
+    channel: str
+    kind: Kind
+    changes: list[Found]
+
+
+def _cost(series: Series) -> Cost:
+    seconds = len(series.channels) * (0.02 + 3e-7 * len(series))
+    return Cost(seconds, 40e6 + 80 * len(series), "the length with `slice`, or the channels")
+
+
+def _check(series: Series, min_segment: int | Auto) -> None:
+    shortest = _SHORTEST_AUTOMATIC_SEGMENT if min_segment == "auto" else min_segment
+    series.require_length(2 * shortest, f"two segments of {shortest:,} samples")
+
+
+def _resolve(series: Series, min_segment: int | Auto) -> Params:
+    if min_segment == "auto":
+        cycles = [cycle_length(series.data[row]) for row in _searchable(series, 0)]
+        longest = min(2 * max(cycles, default=1), len(series) // 2)
+        min_segment = max(_SHORTEST_AUTOMATIC_SEGMENT, longest)
+    return {"min_segment": min_segment}
+
+
+@analysis(
+    cost=_cost,
+    check=_check,
+    resolve=_resolve,
+    examples=[{}],
+    several_channels=True,
+    takes_constant=True,
+)
+def change_points(
+    series: Series,
+    *,
+    min_segment: Annotated[
+        Annotated[int, Field(ge=_SHORTEST_SEGMENT, le=10**9)] | Auto,
+        Field(description="The shortest segment, in samples. By default two cycles, or 40."),
+    ] = "auto",
+    sensitivity: Sensitivity = 1.0,
+) -> ChangePoints:
+    """Find where a series changes its behaviour, and which stretches behave alike.
+
+    Each stretch is described by histograms of ordinal patterns and local shapes at several lags,
+    and by its level. A change is a step in either that is too clear for the stretch's own
+    fluctuations, and that a smooth drift does not explain. Seasons, ramps and random walks have no
+    change points. Windows that touch a hole are left out.
+
+    For example, noise that turns into a tone of the same mean and variance at sample 1,000 and
+    back at 2,000 gives two change points, and segments of regimes 0, 1 and 0.
+    """
+    shortest: int = _resolve(series, min_segment)["min_segment"]
+    rows = _searchable(series, shortest)
+    # More channels give chance more tries.
+    threshold = math.sqrt(_THRESHOLD**2 + 3 * math.log(max(len(rows), 1))) / sensitivity
+    searched = parallel_map(partial(_search, series, shortest, threshold), rows)
+    tracks = [track for pair in searched for track in pair]
+    changes = _join(series, tracks, shortest)
+    segments = _segments(series, changes, tracks)
+    changed = [name for change in changes for name in change.channels]
+    drawn = sorted(series.channels, key=lambda name: -changed.count(name))[:_MOST_DRAWN_CHANNELS]
+    return ChangePoints(
+        change_points=changes,
+        segments=segments,
+        regimes=1 + max(segment.regime for segment in segments),
+        threshold=threshold,
+        traces={
+            n: thin(v) for n, v in zip(series.channels, series.data, strict=True) if n in drawn
+        },
+        time=series.time,
+        params={"min_segment": shortest},
+        warnings=_warnings(series, rows),
+    )
+
+
+def _searchable(series: Series, min_segment: int) -> list[int]:
+    """The channels that vary, and have enough values for two segments."""
+    low, high = series.extremes
+    present = len(series) - np.array(series.missing)
+    enough = present >= 2 * max(min_segment, _SHORTEST_SEGMENT)
+    return [int(row) for row in np.flatnonzero((high - low >= SMALLEST_SPREAD) & enough)]
+
+
+def _search(series: Series, min_segment: int, threshold: float, row: int) -> list[_Track]:
+    values = series.data[row]
+    count = len(values) - series.missing[row]
+    blocks = min(count // max(_SMALLEST_BLOCK, min_segment // 32), _MOST_BLOCKS)
+    bounds = np.arange(blocks + 1) * count // blocks
+    if count < len(values):
+        bounds = np.append(np.flatnonzero(~np.isnan(values)), len(values))[bounds]
+    aspects = (kind(values, bounds, min_segment, count / blocks) for kind in (Dynamics, Level))
+    return [
+        _Track(series.channels[row], aspect.kind, find_changes(aspect, threshold))
+        for aspect in aspects
+    ]
+
+
+def _join(series: Series, tracks: list[_Track], min_segment: int) -> list[ChangePoint]:
+    """Gather the findings around the strongest, so that one event is one change point."""
+    findings = []
+    for track in tracks:
+        cuts = [0, *(found.index for found in track.changes), len(series)]
+        for found, start, stop in zip(track.changes, cuts, cuts[2:], strict=False):
+            # A faint change is placed less surely.
+            doubt = _SAME_MOMENT * min(found.index - start, stop - found.index)
+            findings.append((found, track, doubt * min((_THRESHOLD / found.strength) ** 2, 1)))
+    groups: dict[int, list[tuple[Found, _Track]]] = {}
+    for found, track, doubt in sorted(findings, key=lambda finding: -finding[0].strength):
+        nearest = min(groups, key=lambda index: abs(index - found.index), default=found.index)
+        near = abs(nearest - found.index) < max(min_segment, doubt)
+        groups.setdefault(nearest if near else found.index, []).append((found, track))
+    return [
+        ChangePoint(
+            index=index,
+            time=series.time.at(index),
+            strength=group[0][0].strength,
+            channels=list(dict.fromkeys(track.channel for _, track in group)),
+            kinds=sorted({track.kind for _, track in group}),
+        )
+        for index, group in sorted(groups.items())
+    ]
+
+
+def _segments(series: Series, changes: list[ChangePoint], tracks: list[_Track]) -> list[Segment]:
+    regimes: dict[tuple[int, ...], int] = {}
+    segments = []
+    for start, stop in pairwise([0, *(change.index for change in changes), len(series)]):
+        behaviour = tuple(_regime_at(track, (start + stop) // 2) for track in tracks)
+        segments.append(
+            Segment(
+                start=start,
+                stop=stop,
+                start_time=series.time.at(start),
+                duration_time=series.time.duration(stop - start),
+                regime=regimes.setdefault(behaviour, len(regimes)),
+                measures={
+                    name: _measures(values[start:stop])
+                    for name, values in zip(series.channels, series.data, strict=True)
+                },
+            )
+        )
+    return segments
+
+
+def _regime_at(track: _Track, index: int) -> int:
+    passed = bisect(track.changes, index, key=lambda found: found.index)
+    return track.changes[passed - 1].regime if passed else 0
+
+
+def _measures(values: Floats) -> Measures:
+    present = values[~np.isnan(values)]
+    counts = symbol_counts(values, ORDER)
+    return Measures(
+        count=len(present),
+        mean=float(present.mean()) if len(present) else None,
+        standard_deviation=float(present.std()) if len(present) else None,
+        permutation_entropy=permutation_entropy(counts, ORDER) if len(counts) else None,
+    )
+
+
+def _warnings(series: Series, searched: list[int]) -> list[str]:
+    warnings = []
+    if share := sum(series.missing) / series.data.size:
+        warnings.append(
+            f"{100 * share:.3g}% of the values are missing. Windows that touch a hole were left out."
+        )
+    if skipped := [name for row, name in enumerate(series.channels) if row not in searched]:
+        names = ", ".join(map(repr, skipped[:5])) + (", ..." if skipped[5:] else "")
+        warnings.append(f"Not searched, being constant or having too few values: {names}.")
+    return warnings

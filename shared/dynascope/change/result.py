@@ -1,0 +1,101 @@
+"""What `change_points` returns."""
+
+import csv
+import io
+from collections.abc import Callable
+from functools import partial
+
+from pydantic import Field
+
+from dynascope.change.figures import draw_segments
+from dynascope.change.search import Kind
+from dynascope.plots.canvas import Drawing
+from dynascope.plots.traces import Trace
+from dynascope.result import Part, Result
+from dynascope.time_axis import TimeAxis
+
+_MOST_TOLD = 5
+
+
+class ChangePoint(Part):
+    """The moment at which one behaviour gives way to another."""
+
+    index: int = Field(description="The first sample of the new behaviour.")  # type: ignore[assignment]
+    time: float | str = Field(description="That sample's time.")
+    strength: float = Field(
+        description="The evidence in standard errors, after allowing for the search."
+    )
+    channels: list[str] = Field(description="The channels that changed, the clearest first.")
+    kinds: list[Kind] = Field(description="What changed: the dynamics, the level or both.")
+
+
+class Measures(Part):
+    """One channel within one segment. A measure is null where too few values are present."""
+
+    count: int = Field(description="The number of values present.")
+    mean: float | None = Field(description="The mean value.")
+    standard_deviation: float | None = Field(description="The spread about the mean.")
+    permutation_entropy: float | None = Field(
+        description="Of four samples in a row: 0 for one order only, 1 for noise."
+    )
+
+
+class Segment(Part):
+    """A stretch between two changes."""
+
+    start: int = Field(description="The first sample.")
+    stop: int = Field(description="One past the last sample.")
+    start_time: float | str = Field(description="The time of the first sample.")
+    duration_time: float = Field(description="The length, in the series' time unit.")
+    regime: int = Field(description="Segments that behave alike share a number, counted from 0.")
+    measures: dict[str, Measures] = Field(description="Each channel's measures, by its name.")
+
+
+class ChangePoints(Result):
+    """Where a series changes, and the segments in between."""
+
+    change_points: list[ChangePoint] = Field(description="The changes, from earlier to later.")
+    segments: list[Segment] = Field(description="The stretches that the changes divide.")
+    regimes: int = Field(description="The number of distinct behaviours.")
+    threshold: float = Field(description="The strength that a change had to pass.")
+    traces: dict[str, Trace] = Field(exclude=True)
+    time: TimeAxis = Field(exclude=True)
+
+    def summary(self) -> list[str]:
+        count = len(self.change_points)
+        if not count:
+            return ["No abrupt change was found, in dynamics or in level."]
+        changes = "once" if count == 1 else f"{count:,} times"
+        lines = [f"The series changes {changes}, among {self.regimes:,} regimes."]
+        strongest = sorted(range(count), key=lambda i: -self.change_points[i].strength)
+        return lines + [self._told(i) for i in sorted(strongest[:_MOST_TOLD])]
+
+    def figures(self) -> dict[str, Drawing]:
+        return {"segments": partial(draw_segments, self)}
+
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        return {"segments.csv": self._table}
+
+    def _told(self, position: int) -> str:
+        change, regime = self.change_points[position], self.segments[position + 1].regime
+        when = f"sample {change.index:,}"
+        if self.time.kind != "index":
+            when = f"{change.time:{'' if isinstance(change.time, str) else '.10g'}} ({when})"
+        what = " and the ".join(change.kinds)
+        if len(self.segments[0].measures) > 1:
+            others = len(change.channels) - 1
+            what += f" of {change.channels[0]!r}" + (f" and {others:,} more" if others else "")
+        seen = any(segment.regime == regime for segment in self.segments[:position])
+        return f"At {when} the {what} changed, {'back ' if seen else ''}to regime {regime}."
+
+    def _table(self) -> bytes:
+        file = io.StringIO()
+        rows = [
+            segment.model_dump(exclude={"measures"}) | {"channel": name} | dict(measures)
+            for segment in self.segments
+            for name, measures in segment.measures.items()
+        ]
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+        return file.getvalue().encode()
