@@ -1,64 +1,116 @@
 """How fast states that were once close move apart: the curve behind a Lyapunov exponent."""
 
+from typing import Literal
+
 import numpy as np
-import scipy
+from numpy.typing import NDArray
 
 from dynascope.arrays import Floats, IntegerRows, Integers
+from dynascope.characteristics.pairs import IDENTICAL, Pairs, Reconstruction, find_pairs, prepared
 from dynascope.kernel import kernel
 
+Average = Literal["median", "mean"]
 MOST_REFERENCES = 10_000
+_CELLS_AT_ONCE = 2_000_000
 
 
 def divergence_curve(
     values: Floats,
+    reconstruction: Reconstruction,
     *,
-    dimension: int,
-    lag: int,
-    theiler: int,
     steps: int,
     neighbours: int = 1,
+    average: Average = "median",
     references: int = MOST_REFERENCES,
 ) -> Floats:
-    """The mean log distance between a state and its neighbours, 0 to `steps` samples later.
+    """The average log distance between a state and its neighbours, 0 to `steps` samples later.
 
-    One neighbour gives Rosenstein's curve, and several give Kantz's. States that touch a hole are
-    left out, and a step at which no pair is left is NaN.
+    One neighbour gives Rosenstein's curve, and several give Kantz's. Pairs that touch a hole or
+    are identical are left out, and a step at which none is left is NaN.
     """
-    values = np.ascontiguousarray(values, np.float64)
-    count = values.size - (dimension - 1) * lag - steps
-    if count < 2:
-        return np.full(steps + 1, np.nan)
-    states = np.column_stack([values[k * lag : k * lag + count] for k in range(dimension)])
-    whole = np.flatnonzero(~np.isnan(states).any(axis=1))
-    if whole.size < 2:
-        return np.full(steps + 1, np.nan)
-    chosen = whole[:: -(-whole.size // references)]
-    wanted = min(neighbours + min(2 * theiler, 8) + 1, whole.size)
-    distances, found = scipy.spatial.cKDTree(states[whole]).query(states[chosen], wanted)
-    found = whole[found]
-    usable = (abs(found - chosen[:, None]) > theiler) & (distances > 0)
-    order = np.argsort(~usable, axis=1, kind="stable")[:, :neighbours]
-    nearest = np.take_along_axis(np.where(usable, found, -1), order, axis=1)
-    return _follow(values, chosen, np.ascontiguousarray(nearest), dimension, lag, steps)
+    signal, spread = prepared(values, reconstruction.smoothing)
+    pairs = find_pairs(
+        signal,
+        reconstruction,
+        ahead=steps,
+        neighbours=neighbours,
+        references=references,
+        farther_than=IDENTICAL,
+    )
+    curve: Floats = follow(signal, pairs, reconstruction, steps, average) + np.log(spread)
+    return curve
+
+
+def follow(
+    signal: Floats,
+    pairs: Pairs,
+    reconstruction: Reconstruction,
+    steps: int,
+    average: Average = "median",
+    stride: int = 1,
+) -> Floats:
+    """The curve of these pairs, at every `stride`-th step; `stride` must divide the lag."""
+    curve = np.full(steps // stride + 1, np.nan)
+    if pairs.times.size == 0:
+        return curve
+    shape = (reconstruction.dimension, reconstruction.lag // stride, stride)
+    size = max(_CELLS_AT_ONCE // pairs.times.size, 1)
+    for start in range(0, curve.size, size):
+        squares = np.empty((pairs.times.size, min(size, curve.size - start)), np.float32)
+        _square_distances(signal[start * stride :], *pairs, *shape, squares)
+        logs = _log_medians if average == "median" else _mean_logs
+        curve[start : start + size] = logs(squares) / 2
+    return curve
+
+
+def _log_medians(squares: NDArray[np.float32]) -> Floats:
+    by_step = squares.T.copy()
+    by_step.sort()  # NaN goes last
+    known = np.count_nonzero(by_step == by_step, axis=1)
+    middle = np.take_along_axis(by_step, np.column_stack([(known - 1) // 2, known // 2]), axis=1)
+    medians: Floats = np.log(middle, dtype=np.float64).mean(axis=1)
+    return medians
+
+
+def _mean_logs(squares: NDArray[np.float32]) -> Floats:
+    known = squares == squares
+    with np.errstate(invalid="ignore"):
+        means: Floats = np.log(squares).sum(axis=0, where=known, dtype=float) / known.sum(axis=0)
+    return means
 
 
 @kernel
-def _follow(
-    values: Floats, references: Integers, nearest: IntegerRows, dimension: int, lag: int, steps: int
-) -> Floats:
-    totals, counts = np.zeros(steps + 1), np.zeros(steps + 1)
-    for row in range(references.size):
-        for step in range(steps + 1):
-            total, count = 0.0, 0
-            for other in nearest[row]:
-                if other >= 0:
-                    square = 0.0
-                    for at in range(step, step + dimension * lag, lag):
-                        square += (values[references[row] + at] - values[other + at]) ** 2
-                    if square > 0:
-                        total += square
-                        count += 1
-            if count:
-                totals[step] += 0.5 * np.log(total / count)
-                counts[step] += 1
-    return totals / counts
+def _square_distances(
+    signal: Floats,
+    times: Integers,
+    partners: IntegerRows,
+    dimension: int,
+    lag: int,
+    stride: int,
+    out: NDArray[np.float32],
+) -> None:
+    """For each state and step, its mean square distance from its partners; NaN if it has none."""
+    steps, reach = out.shape[1], (dimension - 1) * lag
+    gaps, squares = np.empty(steps + reach), np.empty(steps)
+    sums, members = np.zeros(steps), np.zeros(steps)
+    for row in range(times.size):
+        for partner in partners[row]:
+            if partner < 0:
+                break
+            ours, theirs = signal[times[row] :: stride], signal[partner::stride]
+            length = min(gaps.size, ours.size, theirs.size)
+            for i in range(length):
+                gaps[i] = (ours[i] - theirs[i]) ** 2
+            for step in range(length - reach):
+                squares[step] = gaps[step]
+            for coordinate in range(1, dimension):
+                later = gaps[coordinate * lag :]
+                for step in range(length - reach):
+                    squares[step] += later[step]
+            for step in range(length - reach):
+                apart = squares[step] > IDENTICAL**2
+                sums[step] += squares[step] if apart else 0.0
+                members[step] += 1.0 if apart else 0.0
+        for step in range(steps):
+            out[row, step] = sums[step] / members[step]
+            sums[step] = members[step] = 0.0

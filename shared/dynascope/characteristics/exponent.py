@@ -2,41 +2,50 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from dynascope.arrays import Floats
-from dynascope.characteristics.divergence import MOST_REFERENCES, divergence_curve
+from dynascope.characteristics.choices import choose_reconstruction, choose_references, choose_steps
+from dynascope.characteristics.divergence import MOST_REFERENCES, Average, divergence_curve
+from dynascope.characteristics.fitting import choose_fit_range, slope
+from dynascope.characteristics.pairs import Reconstruction
 
 
 @dataclass(frozen=True)
 class Setting:
-    """An embedding, and the first and last step of the curve that the line is fitted to."""
+    """An embedding, and the first and last step of the curve that the line is fitted to.
+
+    With its defaults, this is Rosenstein's estimate as published.
+    """
 
     dimension: int
     lag: int
     theiler: int
     fit_range: tuple[int, int]
     neighbours: int = 1
+    smoothing: int = 1
+    average: Average = "mean"
 
 
 def choose_setting(values: Floats) -> Setting:
-    """The setting that suits `values`. It costs several times what `largest_exponent` does."""
-    return Setting(dimension=7, lag=1, theiler=20, fit_range=(5, 25))
+    """The setting that `characteristics` would use. It costs a few runs of `largest_exponent`."""
+    states = choose_reconstruction(values)
+    steps = choose_steps(values, states)
+    curve = divergence_curve(values, states, steps=steps, references=choose_references(steps))
+    fit_range = choose_fit_range(curve, states.span)
+    return Setting(
+        states.dimension, states.lag, states.theiler, fit_range, 1, states.smoothing, "median"
+    )
 
 
 def largest_exponent(
     values: Floats, setting: Setting, references: int = MOST_REFERENCES
 ) -> float | None:
     """The exponent in nats a sample, or None where too few states have a neighbour."""
-    first, last = setting.fit_range
     curve = divergence_curve(
         values,
-        dimension=setting.dimension,
-        lag=setting.lag,
-        theiler=setting.theiler,
-        steps=last,
+        Reconstruction(setting.dimension, setting.lag, setting.theiler, setting.smoothing),
+        steps=setting.fit_range[1],
         neighbours=setting.neighbours,
+        average=setting.average,
         references=references,
-    )[first:]
-    steps = np.flatnonzero(np.isfinite(curve))
-    return float(np.polyfit(steps, curve[steps], 1)[0]) if steps.size > 1 else None
+    )
+    return slope(curve, setting.fit_range)

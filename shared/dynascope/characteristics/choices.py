@@ -1,0 +1,102 @@
+"""The automatic settings of the exponent, found by small trials on one stretch of the series."""
+
+import numpy as np
+
+from dynascope.arrays import Floats
+from dynascope.characteristics.divergence import MOST_REFERENCES, follow
+from dynascope.characteristics.fitting import levelling_step
+from dynascope.characteristics.forecasts import neighbour_forecasts
+from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, find_pairs, prepared
+from dynascope.embedding.lag import choose_lag
+
+MOST_STEPS = 100_000
+_TRIAL_STATES, _TRIAL_REFERENCES = 20_000, 300
+_HORIZONS = np.array([1, 2, 3, 4, 6, 8, 12])
+# A longer state costs part of the curve's rise, so it must cut the log error by this much.
+_WORTHWHILE = 0.05
+# Smooth flows start at a state of nearly half a cycle: with less, the curve begins too steeply.
+_MAP_DIMENSIONS, _FLOW_DIMENSIONS = (2, 3, 5, 8, 12), (6, 9, 13, 18)
+# The weakest chaos looked for takes about this many lags to spread.
+_MOST_LAGS_FOLLOWED = 800
+
+
+def choose_reconstruction(
+    values: Floats,
+    dimension: int | None = None,
+    lag: int | None = None,
+    theiler: int | None = None,
+    smoothing: int | None = None,
+) -> Reconstruction:
+    """Fill in what is not given. All follows from the quarter cycle, but for the dimension."""
+    if dimension and lag and smoothing and theiler is not None:
+        return Reconstruction(dimension, lag, theiler, smoothing)
+    quarter = min(choose_lag(values).lag, max(values.size // 100, 1))
+    lag = lag or -(-quarter // 3)
+    theiler = min(10 * quarter, values.size // 20) if theiler is None else theiler
+    trial = fullest_stretch(values, _TRIAL_STATES * lag)
+    smoothing = smoothing or _affordable_smoothing(trial, max(round(0.6 * quarter), 1))
+    dimensions = [dimension] if dimension else _FLOW_DIMENSIONS if quarter > 2 else _MAP_DIMENSIONS
+    candidates = [Reconstruction(each, lag, theiler, smoothing) for each in dimensions]
+    return candidates[0] if dimension else _best_forecaster(trial, candidates)
+
+
+def choose_steps(values: Floats, reconstruction: Reconstruction) -> int:
+    """How long to follow neighbours: until they have stopped moving apart."""
+    lag = reconstruction.lag
+    signal, _ = prepared(fullest_stretch(values, _TRIAL_STATES * lag), reconstruction.smoothing)
+    longest = max(min(_MOST_LAGS_FOLLOWED * lag, signal.size // 4, MOST_STEPS), 2)
+    pairs = find_pairs(
+        signal,
+        reconstruction,
+        ahead=0,
+        neighbours=1,
+        references=_TRIAL_REFERENCES,
+        farther_than=IDENTICAL,
+    )
+    curve = follow(signal, pairs, reconstruction, longest, stride=lag)
+    renewal = -(-reconstruction.span // lag)
+    return max(min((levelling_step(curve, renewal) or renewal + 50) * lag, longest), 2)
+
+
+def choose_references(steps: int) -> int:
+    """Fewer states are followed when each has far to go."""
+    return int(np.clip(1_000_000 // steps, 2_000, MOST_REFERENCES))
+
+
+def fullest_stretch(values: Floats, length: int) -> Floats:
+    """`length` samples in a row, from the first place where nearly the most of them change."""
+    start = fullest_start(values, length)
+    return values[start : start + length]
+
+
+def fullest_start(values: Floats, length: int) -> int:
+    """Where `fullest_stretch` begins. It avoids holes, and spells in which a sensor was stuck."""
+    if values.size <= length:
+        return 0
+    block = max(length // 8, 1)
+    changing = (values[1:] > values[:-1]) | (values[1:] < values[:-1])
+    by_block = np.count_nonzero(changing[: changing.size // block * block].reshape(-1, block), 1)
+    scores = np.convolve(by_block, np.ones(length // block), "valid")
+    return min(int(np.argmax(scores >= 0.9 * scores.max())) * block, values.size - length)
+
+
+def _affordable_smoothing(values: Floats, wanted: int) -> int:
+    """A moving mean widens every hole, which scattered holes do not leave room for."""
+    holes = np.isnan(values)
+    separate_holes = np.count_nonzero(holes[1:] & ~holes[:-1])
+    return wanted if separate_holes * wanted * 20 < values.size else 1
+
+
+def _best_forecaster(values: Floats, candidates: list[Reconstruction]) -> Reconstruction:
+    best = candidates[0]
+    signal, _ = prepared(values, best.smoothing)
+    horizons = _HORIZONS * max(best.smoothing, best.lag)
+    least, misses = np.inf, 0
+    for candidate in candidates:
+        made = neighbour_forecasts(signal, candidate, horizons, _TRIAL_REFERENCES)
+        score = np.log(made.root_mean_square() + IDENTICAL).mean()
+        if score < least - _WORTHWHILE:
+            best, least, misses = candidate, score, 0
+        elif (misses := misses + 1) == 2:
+            break
+    return best

@@ -1,0 +1,92 @@
+"""Pairs of states that were close: the raw material of exponents and of forecasts."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dynascope.arrays import Floats, IntegerRows, Integers
+from dynascope.embedding.neighbours import nearest_neighbours
+from dynascope.embedding.states import complete_times, delay_vectors, even_delays, spread_indices
+
+MOST_STATES = 200_000
+# States closer than this many standard deviations differ by rounding alone.
+IDENTICAL = 1e-8
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """A state is `dimension` means of `smoothing` samples each, which start `lag` apart.
+
+    A moving mean lowers the noise and leaves the exponents as they are. States fewer than
+    `theiler` samples apart are one passage, and not neighbours.
+    """
+
+    dimension: int
+    lag: int
+    theiler: int
+    smoothing: int = 1
+
+    @property
+    def delays(self) -> list[int]:
+        return even_delays(self.dimension, self.lag)
+
+    @property
+    def span(self) -> int:
+        """The samples that one state covers."""
+        return (self.dimension - 1) * self.lag + self.smoothing
+
+
+class Pairs(NamedTuple):
+    """The times of some states, and a row of their neighbours' times; -1 where there is none."""
+
+    times: Integers
+    partners: IntegerRows
+
+
+def prepared(values: Floats, smoothing: int) -> tuple[Floats, float]:
+    """The moving means of the standardised values, and the standard deviation that was removed."""
+    present = ~np.isnan(values)
+    known = values if present.all() else values[present]
+    if known.size == 0:
+        return np.full(max(values.size - smoothing + 1, 0), np.nan), 1.0
+    spread = float(known.std()) or 1.0
+    scaled = (values - known.mean()) / spread
+    if smoothing == 1:
+        return scaled, spread
+    if known is values:
+        return _moving_sums(scaled, smoothing) / smoothing, spread
+    means = _moving_sums(np.where(present, scaled, 0.0), smoothing) / smoothing
+    return np.where(_moving_sums(present, smoothing) == smoothing, means, np.nan), spread
+
+
+def find_pairs(
+    signal: Floats,
+    reconstruction: Reconstruction,
+    *,
+    ahead: int,
+    neighbours: int,
+    references: int,
+    farther_than: float | None = None,
+) -> Pairs:
+    """Neighbours for up to `references` states of a prepared signal, all with `ahead` to go."""
+    delays = reconstruction.delays
+    times = complete_times(signal[: max(signal.size - ahead, 0)], delays)
+    times = times[spread_indices(times.size, MOST_STATES)]
+    queries = spread_indices(times.size, references)
+    found = nearest_neighbours(
+        delay_vectors(signal, delays, times),
+        count=neighbours,
+        queries=queries if queries.size < times.size else None,
+        times=times,
+        theiler=reconstruction.theiler,
+        farther_than=farther_than,
+    ).indices
+    kept = found[:, 0] >= 0
+    return Pairs(times[queries[kept]], np.where(found < 0, -1, times[found])[kept])
+
+
+def _moving_sums(values: np.ndarray, width: int) -> Floats:
+    totals = np.zeros(values.size + 1)
+    np.cumsum(values, out=totals[1:])
+    return totals[width:] - totals[:-width]
