@@ -29,7 +29,7 @@ def pack(kind: str, version: int, content: Any) -> bytes:
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, Stored):
-            return {"$version": value.version, "$state": value.state()}
+            return {"$version": value.version, "$state": value.to_state()}
         if isinstance(value, BaseModel):
             return dict(value)
         raise TypeError(f"A {type(value).__name__} cannot be stored.")
@@ -72,7 +72,7 @@ class Stored(ABC):
     version: ClassVar[int]
 
     @abstractmethod
-    def state(self) -> dict[str, Any]:
+    def to_state(self) -> dict[str, Any]:
         """Everything needed to make the thing again, in values that `pack` takes."""
 
     @classmethod
@@ -84,7 +84,7 @@ class Stored(ABC):
         """A short JSON description, as lists of stored things show it."""
 
     def to_bytes(self) -> bytes:
-        return pack(self.stored_as, self.version, self.state())
+        return pack(self.stored_as, self.version, self.to_state())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

@@ -117,7 +117,7 @@ class Series(Stored):
         if len(self) < needed:
             raise TooShortError.needing(needed, len(self), purpose)
 
-    def state(self) -> dict[str, Any]:
+    def to_state(self) -> dict[str, Any]:
         return {"data": self.data, "channels": self.channels, "time": self.time, "kind": self.kind}
 
     @classmethod

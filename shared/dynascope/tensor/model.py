@@ -45,7 +45,7 @@ class Model(Stored):
         """How many numbers the model stores."""
         return self.law.size + self.stretch.size
 
-    def state(self) -> dict[str, Any]:
+    def to_state(self) -> dict[str, Any]:
         return vars(self) | {"law": self.law.fields()}
 
     @classmethod
