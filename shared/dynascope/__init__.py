@@ -3,7 +3,7 @@
 Each analysis imported here is in the catalogue, and so in the API, the command and the web page.
 """
 
-from dynascope.change import change_points
+from dynascope.change import Watch, change_points
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
 from dynascope.ordinal import ordinal_network, ordinal_scan
@@ -25,6 +25,7 @@ __all__ = [
     "Series",
     "TooLargeError",
     "TooShortError",
+    "Watch",
     "change_points",
     "execution",
     "ordinal_network",

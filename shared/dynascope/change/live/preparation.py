@@ -1,0 +1,86 @@
+"""Runs the transforms of jobs on a stream: on a rolling stretch, of which the newest part is kept."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from dynascope.arrays import Floats
+from dynascope.change.live.clock import Placed
+from dynascope.series import Series
+from dynascope.transforms import Transform
+
+MOST_CONTEXT = 8_192
+_BATCH = 32  # Transformed samples made at a time.
+
+
+class Reach(NamedTuple):
+    """Raw samples kept, raw samples for each transformed one, and newest outputs held back."""
+
+    context: int
+    stride: int
+    unsettled: int
+
+
+def reach_of(steps: Sequence[Transform]) -> Reach:
+    context, stride, unsettled = 0, 1, 0
+    for step in steps:
+        match step.name:
+            case "difference":
+                context += step.lag * stride
+            case "deseasonalize":
+                context += stride * (2_048 if step.period == "auto" else math.ceil(5 * step.period))
+            case "decimate":
+                stride *= step.factor
+                context, unsettled = context + 10 * stride, max(unsettled, 10)
+            case "envelope":
+                context, unsettled = context + 256 * stride, max(unsettled, 64)
+            case _:
+                context += 512 * stride
+    return Reach(context + (_BATCH + unsettled) * stride, stride, unsettled)
+
+
+@dataclass
+class Preparation:
+    """The latest raw samples. Nothing comes out until there are enough for the transforms."""
+
+    recent: Floats = field(default_factory=lambda: np.empty(0))
+    holes: int = 0
+
+    def samples_until_batch(self, steps: Sequence[Transform]) -> int:
+        return reach_of(steps).context - len(self.recent)
+
+    def apply(
+        self, steps: Sequence[Transform], samples: Iterable[Placed | None]
+    ) -> Iterator[Placed | None]:
+        context, stride, unsettled = reach_of(steps)
+        recent = self.recent.tolist()
+        for sample in samples:
+            if sample is None or sample[1] >= context:
+                recent, self.holes = [], self.holes + context
+            if sample is None:
+                yield None
+                continue
+            value, holes, index, time = sample
+            recent += [math.nan] * (holes if recent else 0) + [value]
+            while len(recent) >= context:
+                series = Series(np.array([recent[:context]]))
+                del recent[: _BATCH * stride]
+                for output in _newest(series, steps, unsettled):
+                    if math.isnan(output):
+                        self.holes += 1
+                    else:
+                        yield output, self.holes, index, time
+                        self.holes = 0
+        self.recent = np.array(recent, np.float64)
+
+
+def _newest(series: Series, steps: Sequence[Transform], unsettled: int) -> list[float]:
+    for step in steps:
+        if np.isnan(series.values).all():
+            return [math.nan] * _BATCH
+        series = step.apply(series)
+    newest: list[float] = series.values[: len(series) - unsettled][-_BATCH:].tolist()
+    return newest

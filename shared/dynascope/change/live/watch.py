@@ -1,0 +1,260 @@
+"""A live watch on one signal."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dynascope.archive import Stored
+from dynascope.change.live import packing
+from dynascope.change.live.baseline import Baseline
+from dynascope.change.live.clock import Clock, Placed
+from dynascope.change.live.judge import THRESHOLD, Judge, State
+from dynascope.change.live.options import FEWEST_BASELINE_WINDOWS, SMALLEST_WINDOW, WatchOptions
+from dynascope.change.live.preparation import Preparation, reach_of
+from dynascope.change.live.windows import Windows
+from dynascope.errors import InputError
+from dynascope.series import Series
+
+Condition = Literal["ok", "stuck", "silent"]
+
+
+@dataclass(frozen=True)
+class WatchEvent:
+    """Something that a watch noticed.
+
+    Attributes:
+        index: The sample at which it was noticed, counted among the samples seen.
+        time: That sample's time in epoch seconds, if it had one; for `silent`, when that fell due.
+        score: The score at that moment, if there was one.
+    """
+
+    kind: Literal["changed", "returned", "stuck", "silent", "resumed"]
+    index: int
+    time: float | None
+    score: float | None
+
+
+class Watch(Stored):
+    """Learns how a signal behaves, then reports when it changes, returns, sticks or falls silent.
+
+    What it reports does not depend on how the samples are split into pushes, nor on its being
+    stored and loaded in between. With `baseline`, it learns from that series and watches at once.
+    Running the examples of `change_points` compiles every kernel that it uses.
+    """
+
+    stored_as: ClassVar[str] = "watch"
+    version: ClassVar[int] = 1
+
+    def __init__(self, options: WatchOptions | None = None, baseline: Series | None = None) -> None:
+        self.options = options or WatchOptions()
+        self._options_json = self.options.model_dump_json()
+        self._clock = Clock(self.options.counter)
+        self._preparation = Preparation()
+        self._windows: Windows | None = None
+        self._judge: Judge | None = None
+        self._usual_repeats = 0
+        self._stuck = self._silent = False
+        self.samples_scored = 0
+        if baseline is not None:
+            self._seed(baseline)
+
+    @property
+    def state(self) -> State:
+        return self._judge.state if self._judge else "learning"
+
+    @property
+    def condition(self) -> Condition:
+        return "silent" if self._silent else "stuck" if self._stuck else "ok"
+
+    @property
+    def score(self) -> float | None:
+        """How far the latest window lies outside the baseline; None until one has been scored."""
+        return self._judge.score if self._judge else None
+
+    @property
+    def threshold(self) -> float:
+        """The score that windows must keep exceeding for a change to be reported."""
+        return THRESHOLD / self.options.sensitivity
+
+    @property
+    def samples_seen(self) -> int:
+        """The samples pushed so far, holes included, less the late and the repeated."""
+        return self._clock.seen
+
+    @property
+    def window(self) -> int | None:
+        """The window in samples, once it is known."""
+        return self._windows.size if self._windows else None
+
+    @property
+    def step(self) -> float | None:
+        """The seconds from one sample to the next, once they have been learnt."""
+        return self._clock.step
+
+    @property
+    def samples_until_scoring(self) -> int:
+        """How many more samples are worth a push: with fewer, nothing would be reported."""
+        if self._silent or not self.samples_seen:
+            return 1
+        if not self._clock.settled:
+            return 1 if self.silent_at is None else self._clock.samples_until_settled
+        if self.options.transform:
+            return self._preparation.samples_until_batch(self.options.transform)
+        return self._windows.piece_size - len(self._windows.values) if self._windows else 1
+
+    @property
+    def silent_at(self) -> float | None:
+        """The epoch time at which silence falls due; None if it has, or if it cannot be known."""
+        heard, patience = self._clock.heard, self.options.patience(self._clock.likely_step)
+        return None if self._silent or heard is None or patience is None else heard + patience
+
+    def push(self, values: ArrayLike, times: ArrayLike | None = None) -> list[WatchEvent]:
+        """Take the next samples, with None or NaN for a hole, and say what they revealed.
+
+        `times` are epoch seconds, with NaN for a sample that has none. A sample that is not later
+        than the latest is dropped. If `options.needs_times`, samples without times are refused.
+        """
+        samples = self._checked(values, times)
+        events = []
+        if self._silent:
+            # The first new value ends the silence, so the samples up to it go in one by one.
+            heard = self._clock.heard
+            for sample in samples:
+                events += self._take(self._clock.place([sample]))
+                if self._clock.heard != heard or (
+                    math.isnan(sample[1]) and math.isfinite(sample[0])
+                ):
+                    self._silent = False
+                    events.append(self._event("resumed", self.samples_seen - 1, sample[1]))
+                    break
+        return events + self._take(self._clock.place(samples))
+
+    def notice_silence(self, now: float) -> list[WatchEvent]:
+        """Report, once, that no value has come for too long. Push any waiting samples first."""
+        due = self.silent_at
+        if due is None or now < due:
+            return []
+        self._silent = True
+        return [self._event("silent", self.samples_seen, due)]
+
+    def reset(self) -> None:
+        """Forget the baseline, and learn a new one from the samples that follow."""
+        self._windows = self._judge = None
+        self._usual_repeats, self._stuck = 0, False
+
+    def _checked(self, values: ArrayLike, times: ArrayLike | None) -> Iterable[tuple[float, float]]:
+        try:
+            numbers = np.asarray(values, np.float64)
+            moments = np.full(numbers.shape, np.nan) if times is None else np.asarray(times, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The values and times must be lists of numbers: {error}.") from None
+        if numbers.ndim != 1 or moments.shape != numbers.shape:
+            raise InputError("Send one flat list of values, and as many times as values or none.")
+        if not np.isfinite(moments).all():
+            if np.isinf(moments).any():
+                raise InputError("A time is infinite. Send epoch seconds.")
+            self.options.window_size(None)  # Refuses a window that needs times.
+        return zip(numbers.tolist(), moments.tolist(), strict=True)
+
+    def _take(self, samples: Iterable[Placed | None]) -> list[WatchEvent]:
+        if self.options.transform:
+            samples = self._preparation.apply(self.options.transform, samples)
+        events: list[WatchEvent] = []
+        wanted = self._windows.piece_size if self._windows else 0
+        for sample in samples:
+            if sample is None:
+                self.reset()
+                continue
+            if not self._windows:
+                self._windows = Windows.of(self.options.window_size(self.step))
+                self._judge = Judge(Baseline.of(self._windows.size, self.options.baseline_windows))
+                wanted = self._windows.piece_size
+            value, holes, index, time = sample
+            self._windows.values.append(value)
+            self._windows.holes.append(holes)
+            if len(self._windows.values) == wanted:
+                assert self._judge
+                events += self._score(self._windows, self._judge, index, time)
+                wanted = self._windows.piece_size
+        return events
+
+    def _score(self, windows: Windows, judge: Judge, index: int, time: float) -> list[WatchEvent]:
+        events = []
+        repeats, window = windows.repeats, windows.close_piece()
+        self.samples_scored = index + 1
+        if window and (verdict := judge.judge(window, self.threshold)):
+            events.append(replace(self._event(verdict[0], index, time), score=verdict[1]))
+        if windows.repeats <= repeats and judge.state == "learning":
+            self._usual_repeats = max(self._usual_repeats, repeats)
+        stuck = windows.repeats >= max(windows.size, 3 * self._usual_repeats)
+        if stuck != self._stuck:
+            self._stuck = stuck
+            events.append(self._event("stuck" if stuck else "resumed", index, time))
+        return events
+
+    def _event(self, kind: Any, index: int, time: float) -> WatchEvent:
+        return WatchEvent(kind, index, None if math.isnan(time) else time, self.score)
+
+    def _seed(self, series: Series) -> None:
+        series.require_one_channel("A monitor's baseline")
+        options, reach = self.options, reach_of(self.options.transform)
+        step = series.time.step if series.time.kind == "clock" and series.time.unit == "s" else None
+        size = options.window_size(step)
+        if options.window == "auto":
+            fitting = len(series) // reach.stride // options.baseline_windows
+            size = min(size, max(fitting, 2 * SMALLEST_WINDOW))
+        spent = options.counter + (reach.context if options.transform else 0)
+        needed = FEWEST_BASELINE_WINDOWS * size * reach.stride + spent
+        series.require_length(needed + series.missing[0], f"a baseline of windows of {size:,}")
+
+        # The pupil never finishes learning, so it takes in all that it is shown.
+        pupil = Watch(options.model_copy(update={"window": size, "baseline_windows": 10**9}))
+        present = np.flatnonzero(~np.isnan(series.values))
+        remembered = 2 * options.baseline_windows * size * reach.stride + spent
+        pupil.push(series.values[present[-remembered:][0] :])
+        if not pupil._judge or not pupil._judge.current.finish(options.baseline_windows):
+            raise InputError("The baseline series has too many holes. Choose a fuller one.")
+        self._windows, self._judge = Windows.of(size), pupil._judge
+        self._usual_repeats = pupil._usual_repeats
+
+    def describe(self) -> dict[str, Any]:
+        names = ("state", "condition", "score", "threshold", "samples_seen", "samples_scored")
+        return {name: getattr(self, name) for name in (*names, "window", "step")}
+
+    def to_state(self) -> dict[str, Any]:
+        judge = self._judge
+        return vars(self) | {
+            "options": None,
+            "_clock": vars(self._clock),
+            "_preparation": vars(self._preparation),
+            "_windows": self._windows and self._windows.to_state(),
+            "_judge": judge and judge.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        watch = cls.__new__(cls)
+        vars(watch).update(state)
+        watch.options = _options_from(state["_options_json"])
+        watch._clock = Clock(**state["_clock"])
+        watch._preparation = Preparation(**state["_preparation"])
+        watch._windows = state["_windows"] and Windows.from_state(state["_windows"])
+        watch._judge = state["_judge"] and Judge.from_state(state["_judge"])
+        return watch
+
+    def to_bytes(self) -> bytes:
+        return packing.pack(self.version, self.to_state())
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls.from_state(packing.unpack(cls.version, data))
+
+
+@lru_cache(maxsize=256)
+def _options_from(text: str) -> WatchOptions:
+    return WatchOptions.model_validate_json(text)

@@ -1,0 +1,117 @@
+"""Sums a stream into windows that overlap by three quarters, without keeping their samples."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dynascope.arrays import FloatRows, Floats, IntegerRows
+from dynascope.change.histograms import ORDER, PATTERNS, count_patterns
+
+HOPS = 4  # A window moves on by a quarter of its length.
+_LONGEST_PIECE = 256  # Samples are summed a piece at a time, and wait until it is whole.
+_LONGEST_LAG = 64
+_SUMS = 4
+
+
+class Window(NamedTuple):
+    """The pattern counts at each lag, and the window's level, spread and mean step."""
+
+    counts: IntegerRows
+    level: float
+    spread: float
+    roughness: float
+
+
+def lags_of(size: int) -> list[int]:
+    longest = min(size // 6, _LONGEST_LAG)
+    return [2**octave for octave in range(longest.bit_length())]
+
+
+@dataclass
+class Windows:
+    """A window holds `size` present samples, however many holes lie between them."""
+
+    size: int
+    counts: IntegerRows  # One row for each hop of the window.
+    sums: FloatRows
+    tail: Floats = field(default_factory=lambda: np.empty(0))
+    values: list[float] = field(default_factory=list)
+    holes: list[int] = field(default_factory=list)
+    pieces: int = 0
+    repeats: int = 0  # How many of the latest samples are equal.
+
+    @classmethod
+    def of(cls, size: int) -> "Windows":
+        counts = np.zeros((HOPS, len(lags_of(size)) * PATTERNS), np.int32)
+        return cls(size, counts, np.zeros((HOPS, _SUMS)))
+
+    def to_state(self) -> dict[str, Any]:
+        waiting = {"values": np.array(self.values, float), "holes": np.array(self.holes, np.int32)}
+        return vars(self) | waiting
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Windows":
+        return cls(**state | {name: state[name].tolist() for name in ("values", "holes")})
+
+    @property
+    def piece_size(self) -> int:
+        """The length of the piece being filled. Pieces differ by one, so that windows are exact."""
+        parts = HOPS * self._pieces_in_hop
+        return (self.pieces + 1) * self.size // parts - self.pieces * self.size // parts
+
+    @property
+    def _pieces_in_hop(self) -> int:
+        return -(-self.size // (HOPS * _LONGEST_PIECE))
+
+    def close_piece(self) -> Window | None:
+        """Sum the waiting samples, and give the window that they complete, if any."""
+        hop, piece = divmod(self.pieces, self._pieces_in_hop)
+        counts, sums = self.counts[hop % HOPS], self.sums[hop % HOPS]
+        if piece == 0:
+            counts[:], sums[:] = 0, 0
+        self._add_piece(counts.reshape(-1, 1, PATTERNS), sums)
+        self.pieces += 1
+        if piece + 1 < self._pieces_in_hop or hop + 1 < HOPS:
+            return None
+        return self._window()
+
+    def _add_piece(self, counts: IntegerRows, sums: Floats) -> None:
+        lags = lags_of(self.size)
+        span = (ORDER - 1) * lags[-1]
+        values, before = np.array(self.values), len(self.tail)
+        places = before + np.cumsum(np.minimum(self.holes, span) + 1) - 1
+        self.values, self.holes = [], []
+        stretch = np.full(places[-1] + 1, np.nan)
+        stretch[:before], stretch[places] = self.tail, values
+        differing = np.flatnonzero(values != values[-1])
+        if len(differing):
+            self.repeats = len(values) - 1 - int(differing[-1])
+        else:
+            self.repeats = len(values) + (
+                self.repeats if before and self.tail[-1] == values[0] else 0
+            )
+        self.tail = stretch[-span:]
+
+        ordered = np.sort(values)
+        # Rounding errors must not order values that are equal.
+        grain = 2.0 ** max(math.frexp(max(-ordered[0], ordered[-1]))[1] - 34, -500)
+        stretch = np.rint(stretch / grain) * grain
+        for lag, row in zip(lags, counts, strict=True):
+            first = max(before - (ORDER - 1) * lag, 0)
+            count_patterns(stretch[first:], lag, np.array([0, len(stretch)]), row)
+
+        trimmed = ordered[len(values) // 8 : len(values) - len(values) // 8]
+        deviations = values - values.sum() / len(values)
+        sums += (
+            len(values),
+            trimmed.sum() * len(values) / len(trimmed),
+            deviations @ deviations + len(values) * grain**2,
+            np.abs(values[1:] - values[:-1]).sum() + len(values) * grain,
+        )
+
+    def _window(self) -> Window:
+        length, level, squares, steps = self.sums.sum(axis=0).tolist()
+        counts = self.counts.sum(axis=0).reshape(-1, PATTERNS)
+        return Window(counts, level / length, math.sqrt(squares / length), steps / length)
