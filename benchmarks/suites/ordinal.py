@@ -54,6 +54,13 @@ def network(name, values, dimension, lag):
         return *degrees, found.mean_shortest_path, found.diameter, found.permutation_entropy
 
     def with_ordpy():
+        names, links, weights = ordpy.ordinal_network(-values, dx=dimension, taux=lag)
+        sources, targets = np.searchsorted(names, links).T
+        return graph_measures(
+            sources, targets, np.bincount(sources, weights, len(names)), dimension
+        )
+
+    def with_ordpy_symbols():
         symbols = ordpy.ordinal_sequence(-values, dx=dimension, taux=lag)
         return peer_measures(symbols @ dimension ** np.arange(dimension), dimension)
 
@@ -68,19 +75,28 @@ def network(name, values, dimension, lag):
             codes = codes * (dimension - k) + digit
         return peer_measures(codes, dimension)
 
-    peers = {"ordpy + igraph": with_ordpy, "NumPy + igraph": with_numpy}
-    return Race(f"network and measures, {name}, dimension {dimension}", ours, peers, np.allclose)
+    peers = {
+        "ordpy + igraph": with_ordpy,
+        "ordpy's symbols + NumPy + igraph": with_ordpy_symbols,
+        "NumPy + igraph": with_numpy,
+    }
+    # ordpy's weights leave out the last symbol, which moves the entropy a little.
+    agree = partial(np.allclose, rtol=1e-9, atol=1 / len(values))
+    return Race(f"network and measures, {name}, dimension {dimension}", ours, peers, agree)
 
 
 def peer_measures(codes, dimension):
     _, sequence, visits = np.unique(codes, return_inverse=True, return_counts=True)
-    nodes = len(visits)
-    sources, targets = np.divmod(np.unique(sequence[:-1] * nodes + sequence[1:]), nodes)
+    links = np.unique(sequence[:-1] * len(visits) + sequence[1:])
+    return graph_measures(*np.divmod(links, len(visits)), visits, dimension)
+
+
+def graph_measures(sources, targets, visits, dimension):
     edges = np.column_stack([sources, targets])[sources != targets]
-    graph = igraph.Graph(nodes, edges.tolist(), directed=True)
-    shares = visits / visits.sum()
+    graph = igraph.Graph(len(visits), edges.tolist(), directed=True)
+    shares = visits[visits > 0] / visits.sum()
     entropy = -(shares * np.log(shares)).sum() / math.log(math.factorial(dimension))
-    return nodes, len(edges), np.var(graph.outdegree()), *igraph_paths(graph), entropy
+    return len(visits), len(edges), np.var(graph.outdegree()), *igraph_paths(graph), entropy
 
 
 def igraph_paths(graph):

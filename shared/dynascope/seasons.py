@@ -13,8 +13,10 @@ _FEWEST_CYCLES = 3
 _MOST_CYCLES_IN_A_SEASON = 12
 _NEIGHBOURS = 25  # On each side of a frequency, to set its background.
 _CANDIDATES = 1_000
-# A period is rounded if that shifts its cycle by less than this over the whole series.
-_SLIP = 0.1
+_NUDGE = 0.1  # Of the spacing of Fourier frequencies.
+# A period is rounded, unless that shifts its cycle this far over the series, or fits clearly worse.
+_MOST_SLIP = 0.5
+_CLEARLY_LESS = 0.95
 
 
 def without_trend(values: Floats, degree: int = 1) -> Floats:
@@ -59,12 +61,13 @@ def without_season(values: Floats, period: float) -> Floats:
             return (np.bincount(slot, quantity) / np.maximum(counts, 1))[slot]
         return np.interp(phases, slot_means(phases), slot_means(quantity), period=period)
 
+    def acyclic(quantity: Floats) -> Floats:
+        rest = quantity - cycle(quantity)
+        return rest - cycle(rest)  # This removes what rounding, or interpolation, left.
+
     # A trend is fitted together with the cycle, or it would leave a sawtooth in it.
-    level = values[places].mean()
-    rest, ramp = values[places] - level, places - places.mean()
-    ramp_rest = ramp - cycle(ramp)
-    rest -= cycle(rest)
-    rest -= cycle(rest)  # This removes what rounding, or interpolation, left.
+    level, ramp = values[places].mean(), places - places.mean()
+    rest, ramp_rest = acyclic(values[places] - level), acyclic(ramp)
     slope = rest @ ramp_rest / max(ramp_rest @ ramp_rest, 1.0)
     result = values.copy()
     result[places] = level + rest + slope * (ramp - ramp_rest)
@@ -80,11 +83,14 @@ def find_season(values: Floats) -> float | None:
     if length < 4 * _FEWEST_CYCLES:
         return None
     taper = np.hanning(length + 1)[:-1]
-    amplitudes = np.abs(scipy.fft.rfft(np.nan_to_num(without_trend(values)) * taper))
+    level = without_trend(values)
+    tapered = np.nan_to_num(level) * taper
+    amplitudes = np.abs(scipy.fft.rfft(tapered))
     lines = _lines(amplitudes)
     if len(lines) == 0:
         return None
     cycles, strengths = _refined(amplitudes, lines), amplitudes[lines] ** 2
+    cycles[0] = _summit(tapered, cycles[0])
 
     def explained(multiple: int) -> float:
         """The strength of the lines that are harmonics of the season."""
@@ -96,8 +102,11 @@ def find_season(values: Floats) -> float | None:
     most = int(np.clip((cycles[0] + 0.25) // _FEWEST_CYCLES, 1, _MOST_CYCLES_IN_A_SEASON))
     scores = np.array([explained(multiple) for multiple in range(1, most + 1)])
     period = (1 + int(np.argmax(scores >= 0.99 * scores.max()))) * length / float(cycles[0])
-    slip = abs(period - round(period)) / period * cycles[0]
-    return max(2.0, float(round(period)) if slip < _SLIP else period)
+    whole = float(round(period))
+    if abs(period - whole) / period * cycles[0] > _MOST_SLIP:
+        return period
+    left = [np.nanvar(without_season(level, each)) for each in (period, whole)]
+    return period if left[0] < _CLEARLY_LESS * left[1] else whole
 
 
 def _lines(amplitudes: Floats) -> Integers:
@@ -122,3 +131,15 @@ def _refined(amplitudes: Floats, lines: Integers) -> Floats:
     below, centre, above = padded[lines], padded[lines + 1], padded[lines + 2]
     refined: Floats = lines + 2 * (above - below) / (below + 2 * centre + above)
     return refined
+
+
+def _summit(tapered: Floats, cycles: float) -> float:
+    """The top of the line near `cycles`, measured directly: holes change a line's shape."""
+    turn = 2 * np.pi * np.arange(len(tapered)) / len(tapered)
+    below, centre, above = (
+        math.hypot(tapered @ np.cos(near * turn), tapered @ np.sin(near * turn))
+        for near in (cycles - _NUDGE, cycles, cycles + _NUDGE)
+    )
+    bend = 2 * centre - below - above
+    shift = _NUDGE * (above - below) / (2 * bend) if bend > 0 else 0.0
+    return min(cycles + float(np.clip(shift, -0.5, 0.5)), len(tapered) / 2)

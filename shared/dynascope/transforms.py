@@ -125,7 +125,8 @@ class Intervals(_Step):
         series.require_one_channel("intervals")
         holes = np.isnan(series.values)
         counts = np.where(holes, 0, series.values)
-        if series.kind != "events" and not np.isin(counts, (0, 1)).all():
+        most = np.inf if series.kind == "events" else 1
+        if (counts != np.rint(counts).clip(0, most)).any():
             raise InputError(
                 "intervals needs events. Read the file with kind=events, or send only 0 and 1."
             )

@@ -38,19 +38,21 @@ class Chain(Part):
         """Which transitions count as edges of the network."""
         return (self.sources != self.targets) | self_loops  # type: ignore[no-any-return]
 
-    def out_degrees(self, self_loops: bool) -> Integers:
-        return np.bincount(self.sources[self.is_edge(self_loops)], minlength=len(self.codes))
+    def out_degree_variance(self, self_loops: bool) -> float:
+        """Worked out in whole numbers, so that equal variances compare as equal."""
+        degrees, nodes = np.bincount(self.sources[self.is_edge(self_loops)]), len(self.codes)
+        return (nodes * int(degrees @ degrees) - int(degrees.sum()) ** 2) / nodes**2
 
 
 def build_chain(values: Floats, dimension: int, lag: int) -> Chain:
     """Count each window's symbol together with the one before; nodes follow from the few pairs."""
     pairs = Tally()
-    arrivals, may_have_ties, previous = [np.empty(0, np.uint8)], False, HOLE
+    arrivals, may_have_ties, previous = [np.empty(0, np.uint8)], False, np.array([HOLE])
     for batch in code_batches(values, dimension, lag):
-        numbers = pairs.add(np.concatenate([[previous], batch.codes[:-1]]), batch.codes)
+        numbers = pairs.add(np.concatenate([previous, batch.codes[:-1]]), batch.codes)
         arrivals.append(numbers.astype(np.min_scalar_type(len(pairs))))
         may_have_ties |= batch.may_have_ties
-        previous = batch.codes[-1]
+        previous = batch.codes[-1:]
 
     symbols = Tally()
     ends = np.concatenate([[HOLE], pairs.seconds, pairs.firsts])

@@ -14,7 +14,10 @@ def entropy_and_complexity(values: Floats, dimension: int, lag: int = 1) -> tupl
     """The permutation entropy and the statistical complexity of a vector, which may have holes."""
     counts = symbol_counts(values, dimension, lag)
     if counts.size == 0:
-        raise no_symbols(dimension, lag)
+        raise InputError(
+            f"No {dimension} values, {lag:,} apart, are all present (they span "
+            f"{window_span(dimension, lag):,} samples). Lower the dimension, or fill the holes."
+        )
     return permutation_entropy(counts, dimension), statistical_complexity(counts, dimension)
 
 
@@ -33,27 +36,16 @@ def permutation_entropy(counts: Integers, dimension: int) -> float:
 
 def statistical_complexity(counts: Integers, dimension: int) -> float:
     """Permutation entropy, times the normalised Jensen-Shannon divergence from equal shares."""
-    possible = math.factorial(dimension)
-    divergence = _divergence_from_uniform(counts / counts.sum(), possible)
-    greatest = _divergence_from_uniform(np.ones(1), possible)
-    return permutation_entropy(counts, dimension) * max(0.0, divergence / greatest)
+    possible, shares = math.factorial(dimension), counts / counts.sum()
+    entropy, most = shannon_entropy(shares), math.log(possible)
+    # The symbols that never occur have equal terms in the mixture, which are summed at once.
+    unseen = (1 - len(shares) / possible) / 2 * math.log(2 * possible)
+    divergence = shannon_entropy((shares + 1 / possible) / 2) + unseen - (entropy + most) / 2
+    greatest = math.log(2) - ((1 + 1 / possible) * math.log(possible + 1) - most) / 2
+    return entropy / most * max(0.0, divergence / greatest)
 
 
 def shannon_entropy(shares: Floats) -> float:
     """The sum of -p log p, in nats, over the shares that are not zero."""
     shares = shares[shares > 0]
     return 0.0 - float((shares * np.log(shares)).sum())
-
-
-def no_symbols(dimension: int, lag: int) -> InputError:
-    return InputError(
-        f"No {dimension} values, {lag:,} apart, are all present (they span "
-        f"{window_span(dimension, lag):,} samples). Lower the dimension, or fill the holes."
-    )
-
-
-def _divergence_from_uniform(shares: Floats, possible: int) -> float:
-    """The symbols not listed in `shares` are summed in closed form."""
-    unseen = (1 - len(shares) / possible) / 2 * math.log(2 * possible)
-    mixture = shannon_entropy((shares + 1 / possible) / 2) + unseen
-    return mixture - (shannon_entropy(shares) + math.log(possible)) / 2

@@ -57,10 +57,9 @@ class Measures(Part):
 
 def measure(values: Floats, chain: Chain, self_loops: bool, max_exact_nodes: int) -> Measures:
     dimension, nodes, windows = chain.dimension, len(chain.codes), int(chain.visits.sum())
-    degrees = chain.out_degrees(self_loops)
     moves = chain.is_edge(self_loops=False)
     paths = shortest_paths(nodes, chain.sources[moves], chain.targets[moves], max_exact_nodes)
-    edges = int(degrees.sum())
+    edges = int(np.count_nonzero(chain.is_edge(self_loops)))
     surprise = -float((chain.counts * np.log(chain.probabilities)).sum())
     return Measures(
         dimension=dimension,
@@ -69,7 +68,7 @@ def measure(values: Floats, chain: Chain, self_loops: bool, max_exact_nodes: int
         forbidden_patterns=math.factorial(dimension) - nodes,
         edges=edges,
         mean_out_degree=edges / nodes,
-        out_degree_variance=float(degrees.var()),
+        out_degree_variance=chain.out_degree_variance(self_loops),
         mean_shortest_path=paths.mean,
         diameter=paths.longest,
         reachable_share=paths.reachable_share,
@@ -77,7 +76,9 @@ def measure(values: Floats, chain: Chain, self_loops: bool, max_exact_nodes: int
         permutation_entropy=permutation_entropy(chain.visits, dimension),
         statistical_complexity=statistical_complexity(chain.visits, dimension),
         transition_entropy=0.0 + surprise / int(chain.counts.sum()),
-        tied_share=count_tied(values, dimension, chain.lag) / windows if chain.may_have_ties else 0.0,
+        tied_share=count_tied(values, dimension, chain.lag) / windows
+        if chain.may_have_ties
+        else 0.0,
     )
 
 

@@ -77,9 +77,9 @@ def settle_chain(values: Floats, dimension: int | Auto, lag: int, self_loops: bo
         return required_chain(values, dimension, lag)
     candidates = growing_chains(values, lag)
     best = next(candidates)
-    peak = best.out_degrees(self_loops).var()
+    peak = best.out_degree_variance(self_loops)
     for chain in takewhile(is_well_sampled, candidates):
-        if (variance := chain.out_degrees(self_loops).var()) > peak:
+        if (variance := chain.out_degree_variance(self_loops)) > peak:
             best, peak = chain, variance
         elif chain.dimension >= _ALWAYS_TRIED:
             break

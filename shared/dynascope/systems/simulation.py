@@ -110,9 +110,7 @@ def simulate(
     ] = False,
     noise: Annotated[
         float,
-        Field(
-            ge=0, le=100, description="White noise, as a share of the standard deviation."
-        ),
+        Field(ge=0, le=100, description="White noise, as a share of the standard deviation."),
     ] = 0.0,
     missing: Annotated[
         float, Field(ge=0, lt=1, description="The share of samples to turn into holes, at random.")
