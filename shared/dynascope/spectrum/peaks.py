@@ -11,6 +11,7 @@ from dynascope.time_axis import TimeAxis
 _WEIGHTY = 0.1
 # A rhythm at up to this many times the frequency of another may be only the shape of its cycle.
 _LOW_HARMONIC = 4
+_FINELY_SAMPLED = 16
 
 
 def local_maxima(weights: Floats, signal_length: int) -> Integers:
@@ -87,8 +88,12 @@ def _claim(rhythm: Rhythm, rhythms: list[Rhythm], peaks: list[Peak], resolution:
     That is its share of the variance, with those of its harmonics if it adds much to them or is
     itself the highest peak: so the week takes the peak at 168 h, and the day those at 24 and 48.
     """
-    whole = sum(other.share for other in rhythms if _harmonic_number(other, rhythm))
+    harmonics = [other for other in rhythms if _harmonic_number(other, rhythm)]
+    whole, shortest = sum(other.share for other in harmonics), harmonics[0].period
     is_highest = peaks and abs(peaks[0].period - rhythm.period) <= resolution + 0.02 * rhythm.period
+    # A short cycle that falls between samples peaks at a multiple for that reason alone.
+    if shortest < _FINELY_SAMPLED and abs(shortest - round(shortest)) > 0.03:
+        is_highest = False
     return whole if is_highest or rhythm.share >= whole / 10 else rhythm.share
 
 

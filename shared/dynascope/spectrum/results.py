@@ -73,9 +73,11 @@ class SpikeSpectrum(Result):
         if self.fundamentals:
             periods = [duration_text(self.time, found.period) for found in self.fundamentals]
             sentences = [f"The series repeats every {', and every '.join(periods[:_LISTED])}."]
+            explained = {peak.period for found in self.fundamentals for peak in found.peaks}
             shown = [
                 f"{duration_text(self.time, peak.period)} ({peak.weight:.0%})"
                 for peak in self.peaks[:_LISTED]
+                if peak.period in explained and peak.weight >= 0.01
             ]
             sentences += [f"The spectrum peaks at {', '.join(shown)}."] if shown else []
         if self.significant_peaks is not None:

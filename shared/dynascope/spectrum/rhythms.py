@@ -54,13 +54,13 @@ def find_rhythms(rows: FloatRows) -> list[Rhythm]:
     for spikes, clustering in _spikiness(rows):
         while shortest < _BINS:
             floor = _FAINTEST * max((rhythm.share for rhythm in rhythms), default=1e-6)
-            area = np.cumsum(curve) - (curve + curve[0]) / 2
             period, repeats, share, regularity = _shortest_repeat(
-                curve, area, length, spikes, clustering, shortest, floor
+                curve, _area(curve), length, spikes, clustering, shortest, floor
             )
             if not period:
                 break
-            period = _refined(curve, area, length, period, repeats)
+            per_pair = curve / (1 - np.arange(len(curve)) / length)
+            period = _refined(per_pair, _area(per_pair), length, period, repeats)
             reach = np.inf if repeats == _REPEATS[-1] else 2 * repeats * period * size
             rhythms.append(Rhythm(period * size, share, regularity, reach))
             curve = _smoothed(_smoothed(curve, period), period)
@@ -155,13 +155,14 @@ def _height(
 
     The rise counts as zero unless all the multiples have it, and the lags between them do not.
     """
-    total = squares = between = pairs = 0.0
+    total = squares = odd = between = pairs = 0.0
     for k in range(1, repeats + 1):
         rise, overlap = _rise(curve, area, k * period, period), 1 - k * period / length
         total, squares, pairs = total + rise, squares + rise * rise / overlap, pairs + overlap
+        odd += rise * (k % 2)
         if k > 2 and total * abs(total) < 0.05 * squares * pairs:  # hopeless already
             break
-    if total <= 0.8 * np.sqrt(squares * pairs):
+    if total <= 0.8 * np.sqrt(squares * pairs) or odd < total / 4:
         return 0.0, pairs
     for k in range(1, repeats + 1):
         between += _rise(curve, area, (k + 0.5) * period, period)
@@ -196,41 +197,43 @@ def _evidence(
 
 @kernel
 def _refined(curve: Floats, area: Floats, length: float, period: float, repeats: int) -> float:
-    """Fit the period to the maxima near its multiples, each placed by a parabola.
+    """Fit the period to the centres of the maxima at its multiples.
 
     Past the first `repeats`, it goes on for as long as they stay high.
     """
-    moment = weight = highest = 0.0
-    heights = np.empty(int(period / 2) + 4)
+    moment = weight = largest = 0.0
+    half_width = max(period / 4, 1.0)
     for k in range(1, min(int((len(curve) - 1) / period), _MOST_MAXIMA + 1)):
-        first = round(k * (moment / weight if k > repeats and weight else period))
-        first -= len(heights) // 2
-        for i in range(len(heights)):
-            lag = float(first + i)
-            heights[i] = _rise(curve, area, lag, period) / (1 - lag / length)
-        top = len(heights) // 2
-        while 0 < top < len(heights) - 1 and max(heights[top - 1], heights[top + 1]) > heights[top]:
-            top += 1 if heights[top + 1] > heights[top - 1] else -1
-        highest = max(highest, heights[top])
-        if k > repeats and heights[top] < highest / 2:
+        centre, mass = k * (moment / weight if k > repeats and weight else period), 0.0
+        for _shift in range(3):
+            mass = offset = 0.0
+            for lag in range(int(centre - half_width + 0.5), int(centre + half_width + 0.5) + 1):
+                height = max(_rise(curve, area, float(lag), period), 0.0)
+                mass, offset = mass + height, offset + height * (lag - centre)
+            centre += min(max(offset / mass, -half_width), half_width) if mass else 0.0
+        largest = max(largest, mass)
+        if k > repeats and mass < largest / 2:
             break
-        if 0 < top < len(heights) - 1 and heights[top] > 0:
-            bend = 2 * heights[top] - heights[top - 1] - heights[top + 1]
-            shift = (heights[top + 1] - heights[top - 1]) / (2 * bend) if bend else 0.0
-            trust = heights[top] ** 2 * (1 - k * period / length)
-            moment, weight = moment + trust * k * (first + top + shift), weight + trust * k * k
+        trust = mass * mass * (1 - k * period / length)
+        moment, weight = moment + trust * k * centre, weight + trust * k * k
     return max(moment / weight, 2.0) if weight else period
 
 
 @kernel
 def _smoothed(curve: Floats, period: float) -> Floats:
     """The moving average over one period."""
-    area, smooth = np.zeros(len(curve)), np.empty(len(curve))
-    for lag in range(1, len(curve)):
-        area[lag] = area[lag - 1] + (curve[lag - 1] + curve[lag]) / 2
+    area, smooth = _area(curve), np.empty(len(curve))
     for lag in range(len(curve)):
         smooth[lag] = curve[lag] - _rise(curve, area, float(lag), period)
     return smooth
+
+
+@kernel
+def _area(curve: Floats) -> Floats:
+    area = np.zeros(len(curve))
+    for lag in range(1, len(curve)):
+        area[lag] = area[lag - 1] + (curve[lag - 1] + curve[lag]) / 2
+    return area
 
 
 @kernel
