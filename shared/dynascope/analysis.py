@@ -87,6 +87,7 @@ class Analysis(Generic[R]):
         self.name = function.__name__
         self.takes_series = "series" in _names(function)
         self.description = inspect.getdoc(function) or ""
+        self.summary = " ".join(self.description.partition("\n\n")[0].split())
 
     @cached_property
     def result_type(self) -> type[R]:

@@ -1,7 +1,7 @@
 """The one way a hot loop is compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -12,12 +12,19 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # not notice a change in another file.
 _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
 
+KERNELS: list[Any] = []
+
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, with exact floating-point semantics."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def reordering_kernel(function: Function) -> Function:
     """Like `kernel`, but sums may be reordered so that they vectorise. NaN keeps its meaning."""
-    return cast(Function, numba.njit(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compiled(function: Function, **options: object) -> Function:
+    KERNELS.append(numba.njit(**_OPTIONS, **options)(function))
+    return cast(Function, KERNELS[-1])

@@ -111,7 +111,7 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
     """Check, and analyse every window. `params` have been validated."""
     check_windows(analysis, series, params, window)
     with stage(0, 0):
-        params, warnings = _resolve(analysis, series, params, window)
+        params, warnings = resolve_for_windows(analysis, series, params, window)
     sweep = _Sweep(analysis, series, params, window)
     indices = range(len(sweep.starts))
     size = -(-len(indices) // _BLOCKS)
@@ -147,7 +147,7 @@ def _probes(series: Series, window: Window) -> Iterator[Series]:
         yield series.slice(starts[pick], starts[pick] + window.size)
 
 
-def _resolve(
+def resolve_for_windows(
     analysis: Analysis[Any], series: Series, params: Params, window: Window
 ) -> tuple[Params, list[str]]:
     """What suits the whole series; or, if a window is too short for that, what suits a window."""

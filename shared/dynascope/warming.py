@@ -1,0 +1,58 @@
+"""Compiling the kernels once, and loading them, so that no job waits for the compiler."""
+
+import hashlib
+import multiprocessing
+import sys
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+
+import numba
+import platformdirs
+
+from dynascope.catalogue import CATALOGUE
+from dynascope.examples import run_example
+from dynascope.execution import CORES, execution
+from dynascope.kernel import KERNELS
+
+
+def kernels_are_compiled() -> bool:
+    return _stamp().exists()
+
+
+def compile_kernels(report: Callable[[str, int, int], None]) -> None:
+    """Fill numba's cache on all cores, reporting each folder's name, number and the total."""
+    sizes = Counter(_folder(kernel) for kernel in KERNELS)
+    # Largest first; a folder that only calls the others then finds them compiled.
+    folders = sorted({_folder(found) for found in CATALOGUE.values()}, key=lambda f: (-sizes[f], f))
+    with ProcessPoolExecutor(
+        min(CORES, len(folders)), multiprocessing.get_context("spawn")
+    ) as pool:
+        pending = {pool.submit(load_kernels, folder): folder for folder in folders}
+        for count, ended in enumerate(as_completed(pending), start=1):
+            ended.result()
+            report(pending[ended], count, len(folders))
+    _stamp().parent.mkdir(parents=True, exist_ok=True)
+    _stamp().touch()
+
+
+def load_kernels(folder: str | None = None) -> None:
+    """Run the examples of one folder, or of all."""
+    with execution(threads=1):
+        for analysis in CATALOGUE.values():
+            if folder in (None, _folder(analysis)):
+                for example in analysis.declared.examples:
+                    run_example(analysis, example)
+
+
+def _folder(function: object) -> str:
+    return function.__module__.split(".")[1]
+
+
+def _stamp() -> Path:
+    """A file whose name changes with whatever makes numba compile again."""
+    sources = sorted({Path(kernel.py_func.__code__.co_filename) for kernel in KERNELS})
+    state = [sys.version, numba.__version__, *((path, path.stat().st_mtime) for path in sources)]
+    folder = numba.config.CACHE_DIR or platformdirs.user_cache_path("dynascope")
+    return Path(folder, "compiled", hashlib.sha256(repr(state).encode()).hexdigest()[:16])
