@@ -1,0 +1,64 @@
+"""The service's errors, and the problem document (RFC 9457) that tells of one."""
+
+from http import HTTPStatus
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, Field
+
+from dynascope.errors import DynascopeError, TooLargeError
+from dynascope.reading import AmbiguityError
+
+
+class ServiceError(DynascopeError):
+    status: ClassVar[int]
+
+
+class NotFoundError(ServiceError):
+    status = 404
+
+    @classmethod
+    def of(cls, kind: str, id: str) -> Self:
+        return cls(f"There is no {kind} {id[:80]!r}. Check the id; it may have been deleted.")
+
+
+class ConflictError(ServiceError):
+    status = 409
+
+
+class QueueFullError(ServiceError):
+    status = 429
+
+
+class UnavailableError(ServiceError):
+    """Redis or the store did not answer, or is full. The same call may succeed later."""
+
+    status = 503
+
+
+class SetupError(DynascopeError):
+    """The service cannot start as it is configured."""
+
+
+class Problem(BaseModel):
+    """An error. `detail` names the cause and the remedy."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    option: str | None = Field(None, description="The option that settles an ambiguous file.")
+    choices: list[str] | None = Field(None, description="The values that this option may take.")
+    also: dict[str, str] | None = Field(None, description="Other options to send with it.")
+
+    @classmethod
+    def saying(cls, status: int, detail: str) -> Self:
+        return cls(title=HTTPStatus(status).phrase, status=status, detail=detail)
+
+    @classmethod
+    def of(cls, error: DynascopeError) -> Self:
+        if isinstance(error, ServiceError):
+            return cls.saying(error.status, str(error))
+        problem = cls.saying(413 if isinstance(error, TooLargeError) else 422, str(error))
+        if isinstance(error, AmbiguityError):
+            problem.option, problem.choices, problem.also = error.option, error.choices, error.also
+        return problem

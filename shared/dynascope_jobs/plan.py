@@ -1,0 +1,117 @@
+"""The jobs of a batch, by number. A crossed batch is never written out job by job."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+from pydantic_core import from_json
+
+from dynascope.errors import InputError
+from dynascope_jobs.records import Record, decode, encode
+from dynascope_jobs.specs import MOST_JOBS_IN_A_BATCH, BatchSpec, JobSpec
+from dynascope_jobs.work import find_analysis
+
+SeriesLookup = Callable[[Sequence[str]], list[Record | None]]
+
+
+class Plan(BaseModel):
+    """Either `listed` jobs as JSON text, or `template` for each input and point of the grid."""
+
+    format: Literal[1] = 1
+    listed: list[str] = []
+    template: dict[str, Any] = {}
+    inputs: list[dict[str, str]] = [{}]
+    grid: dict[str, list[Any]] = {}
+    shares_automatic: bool = False
+    warnings: list[str] = []
+
+    @classmethod
+    def of(cls, spec: BatchSpec, look_up: SeriesLookup) -> Self:
+        if spec.job is None:
+            return cls(listed=[encode(job) for job in spec.jobs or []])
+        _check_template(spec.job, spec)
+        own_series = [spec.job.series] if isinstance(spec.job.series, str) else []
+        ids = spec.series or own_series
+        if spec.each_channel and not ids:
+            raise InputError("`each_channel` needs stored series. Upload them, and give their ids.")
+        distinct = list(dict.fromkeys(ids))
+        documents = {
+            id: decode(record, "document")
+            for id, record in zip(distinct, look_up(distinct), strict=True)
+            if record
+        }
+        channels = {id: _channels(documents.get(id), spec.each_channel) for id in distinct}
+        count = (sum(len(channels[id]) for id in ids) or 1) * math.prod(
+            map(len, spec.grid.values())
+        )
+        if count > MOST_JOBS_IN_A_BATCH:
+            raise InputError(
+                f"This batch has {count:,} jobs, and the limit is {MOST_JOBS_IN_A_BATCH:,}. "
+                "Shorten `grid` or `series`."
+            )
+        inputs = [{"series": id} | channel for id in ids for channel in channels[id]]
+        return cls(
+            template=spec.job.model_dump(mode="json", exclude_unset=True),
+            inputs=inputs or [{}],
+            grid=spec.grid,
+            shares_automatic=spec.auto == "once" and len(inputs) > 1,
+            warnings=_mixed_steps(list(documents.values())),
+        )
+
+    @property
+    def points(self) -> int:
+        return math.prod(map(len, self.grid.values()))
+
+    def __len__(self) -> int:
+        return len(self.listed) or len(self.inputs) * self.points
+
+    def job(self, index: int) -> dict[str, Any]:
+        """The spec of one job, not yet validated. The grid's last parameter varies fastest."""
+        if self.listed:
+            listed: dict[str, Any] = from_json(self.listed[index])
+            return listed
+        params = copy.deepcopy(self.template.get("params", {}))
+        for name, values in reversed(self.grid.items()):
+            index, position = divmod(index, len(values))
+            _assign(params, name.split("."), copy.deepcopy(values[position]))
+        return self.template | self.inputs[index] | {"params": params}
+
+
+def _check_template(job: JobSpec, spec: BatchSpec) -> None:
+    """Refuse a mistake that would fail every job."""
+    analysis = find_analysis(job.analysis)
+    known = analysis.parameters.model_fields
+    for name in (*job.params, *spec.grid):
+        if name.partition(".")[0] not in known or name.count(".") > 3:
+            raise InputError(
+                f"{analysis.name} has no parameter {name[:80]!r}. Choose from {', '.join(known)}."
+            )
+    if analysis.takes_series and job.series is None and not spec.series:
+        raise InputError(f"{analysis.name} needs `series`: a list of ids.")
+    if spec.each_channel and job.channel:
+        raise InputError("Give either `each_channel` or `job.channel`, not both.")
+
+
+def _channels(document: dict[str, Any] | None, each: bool) -> list[dict[str, str]]:
+    # An unknown series still gets its job, which fails alone.
+    return [{"channel": c["name"]} for c in document["channels"]] if document and each else [{}]
+
+
+def _mixed_steps(documents: list[dict[str, Any]]) -> list[str]:
+    steps = sorted({f"{d['time']['step']:g} {d['time']['unit'] or ''}".strip() for d in documents})
+    if len(steps) < 2:
+        return []
+    return [
+        f"The series have different steps ({', '.join(steps[:5])}), so a lag or a period in "
+        "samples is not the same time in every row."
+    ]
+
+
+def _assign(params: dict[str, Any], path: list[str], value: Any) -> None:
+    for name in path[:-1]:
+        if not isinstance(params.get(name), dict):
+            params[name] = {}
+        params = params[name]
+    params[path[-1]] = value
