@@ -1,0 +1,23 @@
+"""What a worker's processes tell each other, through memory that they share across the fork."""
+
+import mmap
+
+
+class Slots:
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._flags = mmap.mmap(-1, count + 1)
+
+    def mark(self, slot: int, busy: bool) -> None:
+        self._flags[slot % self._count] = busy
+
+    def threads(self) -> int:
+        """A job's share of the cores: more than one only while other slots are idle."""
+        return self._count // max(1, sum(self._flags[: self._count]))
+
+    def stop(self) -> None:
+        self._flags[self._count] = True
+
+    @property
+    def stopping(self) -> bool:
+        return bool(self._flags[self._count])
