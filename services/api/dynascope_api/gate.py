@@ -1,0 +1,59 @@
+"""What every request passes through: its id, the access check and the log."""
+
+import re
+import secrets
+import time
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from dynascope_api.access import Access
+from dynascope_api.problems import problem_response
+from dynascope_jobs.errors import Problem
+from dynascope_jobs.logs import log, log_event, logging_ids
+
+_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_UNLOGGED = {"/healthz", "/readyz"}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app = app
+        self._access = access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        offered = headers.get("x-request-id", "")
+        request_id = offered if _REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
+        began, status = time.perf_counter(), 0
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message).update(
+                    {"X-Request-Id": request_id, "X-Content-Type-Options": "nosniff"}
+                )
+            await send(message)
+
+        with logging_ids(request=request_id):
+            try:
+                scope["owner"] = self._access.owner(scope["path"], headers)
+                await self._app(scope, receive, send_marked)
+            except HTTPException as refusal:
+                problem = Problem.saying(refusal.status_code, refusal.detail)
+                await problem_response(problem, refusal.headers)(scope, receive, send_marked)
+            except Exception:
+                log.exception("request raised")
+                if status:
+                    raise
+                detail = f"A fault in Dynascope. The log has it under request {request_id}."
+                await problem_response(Problem.saying(500, detail))(scope, receive, send_marked)
+            if scope["path"] not in _UNLOGGED:
+                seconds = round(time.perf_counter() - began, 4)
+                fields = {name: scope.get(name) for name in ("method", "path", "owner")}
+                log_event("request", **fields, status=status, seconds=seconds)
+        return None

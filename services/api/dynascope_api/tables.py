@@ -1,0 +1,56 @@
+"""A batch's rows as one flat table."""
+
+import io
+from collections.abc import Iterable
+from typing import Any
+
+from dynascope.reading.writing import table_csv
+from dynascope_jobs.records import encode
+
+_INT64 = range(-(2**63), 2**63)
+
+
+def table_file(rows: Iterable[dict[str, Any]], format: str) -> bytes:
+    """The rows as `csv` or `parquet`, with a column for each parameter and result."""
+    import polars
+
+    flat = [_flat(row) for row in rows]
+    names = sorted(dict.fromkeys(name for row in flat for name in row), key=_place)
+    table = polars.DataFrame(
+        polars.Series(title, [row.get(name) for row in flat], strict=False)
+        for name, title in zip(names, _titles(names), strict=True)
+    )
+    if format == "csv":
+        return table_csv(table)
+    file = io.BytesIO()
+    table.write_parquet(file)
+    return file.getvalue()
+
+
+def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for name, value in row.items():
+        if isinstance(value, dict):
+            cells |= _flat(value, f"{prefix}{name}.")
+        elif prefix + name == "warnings":
+            cells[name] = " ".join(value) or None
+        elif isinstance(value, list) or (isinstance(value, int) and value not in _INT64):
+            cells[prefix + name] = encode(value)
+        elif prefix + name != "result":
+            cells[prefix + name] = value
+    return cells
+
+
+def _place(name: str) -> int:
+    return {"params": 1, "result": 2, "error": 3, "warnings": 3}.get(name.partition(".")[0], 0)
+
+
+def _titles(names: list[str]) -> list[str]:
+    """Short names, but for a result that shares its name with a parameter."""
+    titles: dict[str, None] = {}
+    fixed = {name for name in names if "." not in name}
+    for name in names:
+        short = name.partition(".")[2]
+        is_free = short and short not in titles and short not in fixed and short not in names
+        titles[short if is_free else name] = None
+    return list(titles)

@@ -1,0 +1,49 @@
+"""An upload's bytes, raw or multipart, spooled to disk so that no limit is met in memory."""
+
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from dynascope.errors import InputError
+from dynascope_api.caller import Caller
+from dynascope_jobs.errors import UnavailableError
+
+
+@asynccontextmanager
+async def spooled(caller: Caller) -> AsyncIterator[tuple[Path, str | None]]:
+    """The path of the uploaded file, and its name if it came with one."""
+    name = None
+    try:
+        with NamedTemporaryFile(prefix="dynascope-upload-") as file:
+            if caller.request.headers.get("content-type", "").startswith("multipart/form-data"):
+                name = await _spool_form(caller, file)
+            else:
+                async for chunk in caller.chunks(caller.backend.settings.max_upload_bytes):
+                    file.write(chunk)
+            file.flush()
+            yield Path(file.name), name
+    except OSError as error:
+        raise UnavailableError("The disk is full. Nothing was changed; try again.") from error
+
+
+async def _spool_form(caller: Caller, file: IO[bytes]) -> str | None:
+    chunks = caller.chunks(caller.backend.settings.max_upload_bytes)
+    try:
+        form = await MultiPartParser(caller.request.headers, chunks, max_files=1).parse()
+    except (MultiPartException, ValueError) as error:
+        raise InputError(f"The multipart form cannot be read: {error}") from None
+    try:
+        match form.multi_items():
+            case [(_, UploadFile() as upload)]:
+                await run_in_threadpool(shutil.copyfileobj, upload.file, file)
+                return upload.filename
+        raise InputError("The form must hold one file and nothing else. Options go in the query.")
+    finally:
+        await form.close()
