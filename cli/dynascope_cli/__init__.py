@@ -1,0 +1,1 @@
+"""The `dynascope` command. Its modules import the library only when they compute."""

@@ -1,0 +1,62 @@
+# Each target does its own set-up. Pass options with ARGS, as in `make serve ARGS="--port 8080"`.
+
+PYTHON ?= python3
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+APT_INSTALL := $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints constraints.txt
+
+.PHONY: install serve test lint bench openapi constraints redis browser
+
+install: .venv/installed
+
+serve: .venv/installed redis
+	@exec $(BIN)/dynascope serve $(ARGS)
+
+test: .venv/installed-test redis browser
+	@$(BIN)/dynascope compile
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: .venv/installed-test .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-test .venv/installed-bench redis
+	@$(BIN)/dynascope compile
+	$(BIN)/python -m benchmarks $(ARGS)
+
+openapi: .venv/installed
+	$(BIN)/python -m dynascope_api > openapi/openapi.json
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --no-annotate --no-header pyproject.toml --group test --group lint \
+		| grep -E '^(numba|numpy|pandas|scikit-learn|scipy)==' > .venv/numerics.txt
+	$(BIN)/uv pip compile --quiet --no-annotate --no-header pyproject.toml --group test --group lint \
+		--group bench --overrides .venv/numerics.txt > constraints.txt
+
+# With a conda installer on PATH, `dynascope serve` fetches Redis itself.
+redis:
+ifndef DYNASCOPE_REDIS_URL
+	@for found in redis-server valkey-server micromamba mamba conda; do \
+		command -v $$found >/dev/null && exit; done; \
+	if command -v brew >/dev/null; then brew install redis; else $(APT_INSTALL) redis-server; fi
+endif
+
+browser:
+	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || { $(APT_INSTALL) chromium; }
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv || { $(APT_INSTALL) python3-venv && $(PYTHON) -m venv .venv; }
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing Dynascope into .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+# Overrides, because one benchmark peer asks for an older numba than the one it is raced on.
+.venv/installed-%: .venv/installed
+	$(INSTALL) --overrides constraints.txt --group $*
+	@touch $@

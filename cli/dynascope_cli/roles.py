@@ -1,0 +1,61 @@
+"""The commands that run the service."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dynascope_cli.console import say
+
+Host = Annotated[str, typer.Option(help="Beyond loopback, DYNASCOPE_API_KEYS must be set.")]
+Port = Annotated[int, typer.Option(min=1, max=65535)]
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where everything is kept. By default, your user data folder.")
+]
+Workers = Annotated[int | None, typer.Option(min=1, help="Job slots. By default, the cores.")]
+
+
+def serve(
+    host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None, workers: Workers = None
+) -> None:
+    """Run Redis, a worker and the API together."""
+    _one_blas_thread()
+    from dynascope_cli.service import run_everything
+    from dynascope_jobs.settings import load_settings
+
+    run_everything(load_settings(data_dir=data_dir, workers=workers), host, port)
+
+
+def api(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Run the API alone, on the Redis at DYNASCOPE_REDIS_URL."""
+    _one_blas_thread()
+    from dynascope_api import server
+    from dynascope_jobs.settings import load_settings
+
+    server.serve(load_settings(data_dir=data_dir), host, port)
+
+
+def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
+    """Run a worker alone, on the Redis at DYNASCOPE_REDIS_URL."""
+    _one_blas_thread()
+    from dynascope_cli.service import run_worker
+    from dynascope_jobs.settings import load_settings
+
+    run_worker(load_settings(data_dir=data_dir, workers=workers))
+
+
+def compile_kernels() -> None:
+    """Compile the kernels now, instead of at their first use."""
+    _one_blas_thread()
+    from dynascope import warming
+
+    if not warming.kernels_are_compiled():
+        say("Compiling the kernels. This happens once, and takes about a minute.")
+        warming.compile_kernels(lambda name, done, total: say(f"  [{done}/{total}] {name}"))
+
+
+def _one_blas_thread() -> None:
+    # The job slots are the one budget of cores. These are read when NumPy is first imported.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"

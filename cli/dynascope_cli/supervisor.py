@@ -1,0 +1,97 @@
+"""Keeps processes running, and leaves none behind however it ends."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from dynascope_cli.console import CommandError, say
+
+_TICK_SECONDS = 0.05
+_SHORTEST_LIFE_SECONDS = 1
+_STOP_SECONDS = 10
+# Its input closes when the supervisor dies, even by SIGKILL; it then kills its process group.
+_REAPER = ["sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"]
+
+
+class _StopRequestedError(Exception):
+    pass
+
+
+@dataclass
+class _Child:
+    command: Sequence[str]
+    process: subprocess.Popen[bytes]
+    started: float
+
+
+class Supervisor:
+    """As a context manager: SIGINT, SIGTERM and SIGHUP end the block, and all the children."""
+
+    def __init__(self, held_files: Sequence[int] = ()) -> None:
+        self._held_files = held_files
+        self._children: dict[str, _Child] = {}
+        self._stop_requested = False
+
+    def __enter__(self) -> Self:
+        self._reaper = subprocess.Popen(
+            _REAPER, stdin=subprocess.PIPE, process_group=0, pass_fds=self._held_files
+        )
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._request_stop)
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
+        # Last started, first stopped: workers still need Redis to hand their jobs back.
+        for child in reversed(self._children.values()):
+            child.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.process.wait(_STOP_SECONDS)
+        os.killpg(self._reaper.pid, signal.SIGKILL)
+        self._reaper.communicate()
+        return isinstance(error, _StopRequestedError)
+
+    def start(self, name: str, command: Sequence[str]) -> None:
+        self._children[name] = _Child(command, self._spawn(command), time.monotonic())
+
+    def run(self, name: str, command: Sequence[str]) -> None:
+        """Run a command to its end."""
+        process = self._spawn(command)
+        self.wait_until(lambda: process.poll() is not None)
+        if process.returncode:
+            raise CommandError(f"The {name} failed; its own message is above.")
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        """Wait during start-up, when a child that ends is a failure."""
+        while not condition():
+            for name in self._ended_after_a_tick():
+                raise CommandError(f"The {name} could not start; its own message is above.")
+
+    def keep_running(self) -> None:
+        while True:
+            for name in self._ended_after_a_tick():
+                child = self._children[name]
+                if time.monotonic() - child.started > _SHORTEST_LIFE_SECONDS:
+                    say(f"The {name} ended with status {child.process.returncode}; restarting it.")
+                    self.start(name, child.command)
+
+    def _spawn(self, command: Sequence[str]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            process_group=self._reaper.pid,
+            pass_fds=self._held_files,
+        )
+
+    def _ended_after_a_tick(self) -> list[str]:
+        time.sleep(_TICK_SECONDS)
+        if self._stop_requested:
+            raise _StopRequestedError
+        return [name for name, child in self._children.items() if child.process.poll() is not None]
+
+    def _request_stop(self, *_: object) -> None:
+        self._stop_requested = True
