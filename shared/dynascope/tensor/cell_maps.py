@@ -1,0 +1,138 @@
+"""Cell maps: in each cell of the recent past, a small polynomial gives the next value."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from dynascope.arrays import FloatRows
+from dynascope.tensor import map_steps
+from dynascope.tensor.grid import Grid
+from dynascope.tensor.map_steps import LINEAR, ROOT, Stepper
+from dynascope.tensor.stored import Codes, Matrices, Matrix, Piece, Vector, require, within
+
+LONGEST_DELAY = 100_000
+MOST_MAP_BINS = 200
+# The standard normal values at which `CellMaps.shocks` gives the residuals' quantiles.
+NORMAL_KNOTS = np.linspace(-4, 4, 33)
+
+
+class CellMaps(Piece):
+    """A tree of maps, on values scaled so that the grid runs from -1 to 1.
+
+    The inputs are every channel at the first delay, then at the second, and so on. A map's terms
+    are 1, each input, and the products i * j of the first `curved_inputs` inputs, j <= i. Map 0 is
+    linear, and serves where the past is off the grid. Map 1, if there is one, is the root; a
+    map at depth d below it serves where the first d inputs lie in the bins that lead to it.
+
+    Attributes:
+        parents: For each map from 2 on, the map above it.
+        symbols: For each map from 2 on, the bin that leads to it.
+        coefficients: By map, channel and term.
+        deviations: The standard deviation of each map's residuals, by channel.
+        bounds: The least and greatest value that each map may give, by map, side and channel.
+        shocks: The shape of the residuals, at `NORMAL_KNOTS`, for each independent source.
+        mixing: How much of each source (row) reaches each channel (column).
+        noise: The share of the deviations that regenerating adds.
+        start: The past from which regenerating sets out, a row for each time.
+    """
+
+    family: Literal["cell_maps"] = "cell_maps"
+    grid: Grid
+    delays: Codes
+    curved_inputs: int = Field(ge=0)
+    parents: Codes
+    symbols: Codes
+    coefficients: Matrices
+    deviations: Matrix
+    bounds: Matrices
+    shocks: Matrix
+    mixing: Matrix
+    noise: float = Field(ge=0, le=10)
+    start: Matrix
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        maps, channels = len(self.deviations), self.grid.low.size
+        inputs, cells = self.delays.size * channels, max(0, maps - 2)
+        require(within(self.delays, 1, LONGEST_DELAY + 1), "a delay is out of range")
+        require(self.grid.bins <= MOST_MAP_BINS, "the bins are too many")
+        require(
+            maps > 0
+            and self.curved_inputs <= inputs
+            and self.parents.shape == self.symbols.shape == (cells,)
+            and self.coefficients.shape == (maps, channels, term_count(inputs, self.curved_inputs))
+            and self.deviations.shape == (maps, channels)
+            and self.bounds.shape == (maps, 2, channels)
+            and self.shocks.shape == (channels, NORMAL_KNOTS.size)
+            and self.mixing.shape == (channels, channels)
+            and self.start.shape == (self.memory, channels),
+            "the maps' arrays do not match",
+        )
+        if cells:
+            require(within(self.symbols, 0, self.grid.bins), "a map lies off the grid")
+            ordered = (self.parents >= ROOT) & (self.parents < np.arange(2, maps))
+            require(ordered.all(), "the maps do not form a tree")
+        return self
+
+    @property
+    def memory(self) -> int:
+        """How many samples back the longest delay reaches."""
+        return int(self.delays.max())
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        children = np.full((self.parents.max(initial=ROOT) + 1, self.grid.bins), LINEAR, np.int32)
+        children[self.parents, self.symbols] = np.arange(2, len(self.deviations))
+        offsets = input_offsets(self.delays, self.grid.low.size)
+        tables = (children, self.coefficients, self.deviations, self.bounds)
+        return Stepper(offsets, self.curved_inputs, *tables)
+
+    def values_of(self, rows: Matrix) -> Matrix:
+        """Scaled values, with channels along the last axis, in the series' own units."""
+        return self.grid.low + (rows + 1) * ((self.grid.high - self.grid.low) / 2)
+
+    def shocks_for(self, normal: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Turn standard normal draws, with channels along the last axis, into residuals."""
+        sources = [np.interp(normal[..., k], NORMAL_KNOTS, q) for k, q in enumerate(self.shocks)]
+        return np.stack(sources, axis=-1) @ self.mixing
+
+    def walk_on(self, past: Matrix, steps: int, random: np.random.Generator) -> Matrix:
+        """`steps` more scaled rows after `past`."""
+        path = np.concatenate([past, np.full((steps, past.shape[1]), np.nan)])
+        shocks = self.noise * self.shocks_for(random.standard_normal((steps, past.shape[1])))
+        map_steps.fill_holes(self.stepper, path, len(past), shocks, False)
+        return path[len(past) :]
+
+    def sample_paths(
+        self, data: FloatRows, origins: NDArray[np.int64], shocks: Matrices
+    ) -> NDArray[np.float64]:
+        """Values by origin, path, step and channel. Each hole takes the value forecast for it."""
+        rows = scaled(self.grid, data)
+        history = np.concatenate([np.repeat(first_present(rows), self.memory, axis=0), rows])
+        map_steps.fill_holes(self.stepper, history, self.memory, np.zeros_like(rows[:1]), True)
+        paths = np.empty((origins.size, *shocks.shape))
+        map_steps.branch(self.stepper, history, self.memory, origins + self.memory, shocks, paths)
+        return self.values_of(paths)
+
+
+def scaled(grid: Grid, data: FloatRows) -> Matrix:
+    """`data`, which has a row for each channel, as a row for each time with the grid at ±1."""
+    return np.ascontiguousarray((data.T - grid.low) * (2 / (grid.high - grid.low)) - 1)
+
+
+def first_present(rows: Matrix) -> Vector:
+    """One row with each channel's first value, or the middle of the grid if it has none."""
+    first = np.isnan(rows).argmin(axis=0, keepdims=True)
+    return np.nan_to_num(np.take_along_axis(rows, first, axis=0))
+
+
+def input_offsets(delays: Codes, channels: int) -> NDArray[np.int64]:
+    """How far before a row's start each input lies, when rows are laid end to end."""
+    return (delays[:, np.newaxis] * np.int64(channels) - np.arange(channels)).ravel()
+
+
+def term_count(inputs: int, curved_inputs: int) -> int:
+    return 1 + inputs + curved_inputs * (curved_inputs + 1) // 2

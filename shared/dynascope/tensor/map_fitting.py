@@ -1,0 +1,204 @@
+"""Fit cell maps: each map is a ridge correction to the one above it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from dynascope.arrays import FloatRows
+from dynascope.errors import InputError
+from dynascope.tensor import map_steps
+from dynascope.tensor.cell_maps import (
+    NORMAL_KNOTS,
+    CellMaps,
+    first_present,
+    input_offsets,
+    scaled,
+    term_count,
+)
+from dynascope.tensor.grid import Grid, rank
+from dynascope.tensor.map_steps import LINEAR, ROOT, Places
+from dynascope.tensor.stored import Codes, Matrices, Matrix, Vector
+
+WINDOWS_PER_INPUT = 3
+_FEWEST_IN_A_CELL = 40
+_MOST_WINDOWS = 2_000_000
+_MOST_PRODUCTS = 50_000_000
+_MOST_RESIDUALS = 10_000
+_PADDING = 0.1
+# The ridges tried, for each window. The least keeps a map tame just off a thin attractor.
+_RIDGES = 10.0 ** np.arange(-9, 2, 0.5)
+# Plain generalized cross-validation fits too closely now and then (Kim and Gu, 2004).
+_CAUTION = 1.4
+
+
+class _Tree(NamedTuple):
+    """Maps are numbered level by level, from the linear one and the root."""
+
+    parents: Codes
+    symbols: Codes
+    levels: list[slice]
+    deepest: Codes  # for each window
+
+
+def fit_cell_maps(
+    data: FloatRows,
+    bins: int,
+    depth: int,
+    delays: list[int],
+    curved_inputs: int,
+    most_numbers: int,
+) -> CellMaps:
+    """Maps for the commonest cells of the first `depth` inputs, as many as `most_numbers` allows."""
+    grid, channels = Grid.over(data, bins), len(data)
+    rows, lags = scaled(grid, data), np.array(delays, np.int32)
+    offsets = input_offsets(lags, channels)
+    times = whole_windows(data, delays)
+    terms = term_count(offsets.size, curved_inputs)
+    room = min(
+        _maps_within(most_numbers, terms, channels, delays),
+        _MOST_PRODUCTS // (terms + channels) ** 2,
+    )
+    if room < 1 + bool(depth or curved_inputs):
+        raise InputError("max_size leaves no room for a map. Raise it, or use fewer delays.")
+
+    codes = grid.quantise(data).T.ravel()
+    contexts = [codes[times * channels - offset] for offset in offsets[:depth]]
+    tree = _grow_tree(contexts, times.size, bins, room, rooted=bool(depth or curved_inputs))
+    products, bounds = _sums(rows, times, tree, offsets, curved_inputs)
+    coefficients, deviations = _solve(products, tree, 1 + offsets.size, channels)
+    padding = _PADDING * (bounds[:, 1] - bounds[:, 0])
+    maps = CellMaps(
+        grid=grid,
+        delays=lags,
+        curved_inputs=curved_inputs,
+        parents=tree.parents[2:],
+        symbols=tree.symbols[2:],
+        coefficients=coefficients,
+        deviations=deviations,
+        bounds=bounds + np.stack([-padding, padding], axis=1),
+        shocks=np.zeros((channels, NORMAL_KNOTS.size)),
+        mixing=np.eye(channels),
+        noise=1.0,
+        start=np.zeros((max(delays), channels)),
+    )
+    stride = -(-times.size // _MOST_RESIDUALS)
+    noise = _noise(maps, rows, times[::stride], tree.deepest[::stride])
+    return CellMaps(**maps.fields() | noise | {"start": _last_past(maps, rows, times[-1])})
+
+
+def whole_windows(data: FloatRows, delays: list[int]) -> Places:
+    """The times at which the value and all its inputs are present; an even sample if very many."""
+    present, memory = ~np.isnan(data).any(axis=0), max(delays)
+    whole = present[memory:].copy()
+    for delay in delays if whole.size else []:
+        whole &= present[memory - delay : -delay]
+    times = np.flatnonzero(whole) + memory
+    if times.size < (needed := WINDOWS_PER_INPUT * (len(delays) * len(data) + 1)):
+        raise InputError(
+            f"These delays need {needed:,} windows without a hole, and the series has "
+            f"{times.size:,}. Use fewer or shorter delays."
+        )
+    if times.size > _MOST_WINDOWS:
+        return times[np.linspace(0, times.size - 1, _MOST_WINDOWS).astype(np.int64)]
+    return times
+
+
+def _maps_within(numbers: int, terms: int, channels: int, delays: list[int]) -> int:
+    shared = len(delays) + channels * (2 + NORMAL_KNOTS.size + channels + max(delays))
+    return (numbers - shared) // (channels * (terms + 3) + 2)
+
+
+def _grow_tree(contexts: list[Codes], windows: int, bins: int, room: int, rooted: bool) -> _Tree:
+    cells, levels, size = np.zeros(windows, np.int32), [], 1
+    for symbols in contexts:
+        keys, cells = rank(cells * np.int64(bins) + symbols, size * bins)
+        levels.append((keys, cells, np.bincount(cells)))
+        size = keys.size
+    # A cell is never commoner than its parent, so one threshold keeps a whole tree.
+    counts = np.sort(np.concatenate([[0], *(counts for _, _, counts in levels)]))[::-1]
+    fewest = max(_FEWEST_IN_A_CELL, counts[min(max(room - 2, 0), counts.size - 1)] + 1)
+
+    parents, leading = [np.zeros(1 + rooted, np.int64)], [np.zeros(1 + rooted, np.int64)]
+    spans = [slice(number, number + 1) for number in range(1 + rooted)]
+    numbers, deepest = np.array([ROOT]), np.full(windows, spans[-1].start)
+    for keys, cells, counts in levels:
+        if not (kept := counts >= fewest).any():
+            break
+        parents.append(numbers[keys[kept] // bins])
+        leading.append(keys[kept] % bins)
+        spans.append(slice(spans[-1].stop, spans[-1].stop + parents[-1].size))
+        numbers = (spans[-1].start - 1 + np.cumsum(kept)) * kept
+        np.maximum(deepest, numbers[cells], out=deepest)
+    arrays = (np.concatenate(part).astype(np.int32) for part in (parents, leading))
+    return _Tree(next(arrays), next(arrays), spans, deepest.astype(np.int32))
+
+
+def _sums(
+    rows: Matrix, times: Places, tree: _Tree, offsets: Places, curved_inputs: int
+) -> tuple[Matrices, Matrices]:
+    """Each map's products of terms and targets, and its targets' range, over all its windows."""
+    maps, channels = tree.parents.size, rows.shape[1]
+    width = term_count(offsets.size, curved_inputs) + channels
+    products = np.zeros((maps, width, width))
+    bounds = np.tile([[np.inf], [-np.inf]], (maps, 1, channels))
+    map_steps.sum_products(rows, times, tree.deepest, offsets, curved_inputs, products, bounds)
+    for child in range(maps - 1, LINEAR, -1):
+        products[tree.parents[child]] += products[child]
+    for level in tree.levels[:0:-1]:
+        np.minimum.at(bounds[:, 0], tree.parents[level], bounds[level, 0])
+        np.maximum.at(bounds[:, 1], tree.parents[level], bounds[level, 1])
+    return products + np.tril(products, -1).mT, bounds
+
+
+def _solve(products: Matrices, tree: _Tree, linear: int, channels: int) -> tuple[Matrices, Matrix]:
+    maps, terms = len(products), products.shape[1] - channels
+    coefficients, deviations = np.zeros((maps, terms, channels)), np.empty((maps, channels))
+    for level in tree.levels:
+        used = slice(linear if level.start == LINEAR else terms)
+        prior = coefficients[tree.parents[level], used]
+        gram, cross = products[level, used, used], products[level, used, terms:]
+        squares = products[level, terms:, terms:].diagonal(axis1=1, axis2=2)
+        left = cross - gram @ prior
+        correction, deviations[level] = _ridge(gram, left, squares - (prior * (cross + left)).sum(1))
+        coefficients[level, used] = prior + correction
+    return coefficients.mT, deviations
+
+
+def _ridge(gram: Matrices, cross: Matrices, squares: Matrix) -> tuple[Matrices, Matrix]:
+    """Many ridge fits at once, each with the ridge that generalized cross-validation prefers."""
+    spectrum, basis = np.linalg.eigh(gram)
+    # The axes below are: map, ridge, then direction or channel.
+    spectrum, count = np.maximum(spectrum, 0)[:, np.newaxis], gram[:, :1, :1]
+    along = basis.mT @ cross
+    inverse = 1 / (spectrum + count * _RIDGES[:, np.newaxis])
+    freedom = (spectrum * inverse).sum(axis=2, keepdims=True)
+    left = np.maximum(squares[:, np.newaxis] - (inverse * (2 - spectrum * inverse)) @ along**2, 0)
+    spare = count - _CAUTION * freedom
+    merit = np.where(spare > 1, left / np.maximum(spare, 1) ** 2, np.inf)
+    best = merit.argmin(axis=1, keepdims=True)
+    variance = np.take_along_axis(left / np.maximum(count - freedom, 1), best, axis=1)[:, 0]
+    chosen = np.take_along_axis(inverse, best.mT, axis=1).mT
+    # Rounding in the sums of squares hides residuals below this.
+    return basis @ (along * chosen), np.sqrt(np.maximum(variance, 1e-16))
+
+
+def _noise(maps: CellMaps, rows: Matrix, times: Places, used: Codes) -> dict[str, Matrix]:
+    """The shape of the residuals, split into uncorrelated sources, and how those are mixed."""
+    fitted = np.empty((times.size, 1, 1, rows.shape[1]))
+    map_steps.branch(maps.stepper, rows, maps.memory, times, np.zeros(fitted.shape[1:]), fitted)
+    residuals = (rows[times] - fitted[:, 0, 0]) / maps.deviations[used]
+    spectrum, basis = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    spread: Vector = np.sqrt(np.maximum(spectrum, 1e-12))
+    shocks = np.quantile(residuals @ basis / spread, scipy.special.ndtr(NORMAL_KNOTS), axis=0).T
+    # A mean that is not quite zero would add up over a long memory.
+    shocks -= np.average(shocks, axis=1, weights=np.exp(-(NORMAL_KNOTS**2) / 2), keepdims=True)
+    return {"shocks": shocks, "mixing": spread[:, np.newaxis] * basis.T}
+
+
+def _last_past(maps: CellMaps, rows: Matrix, time: int) -> Matrix:
+    """The rows up to the last whole window. Going on from there repeats none of the series."""
+    recent = rows[max(0, time + 1 - 3 * maps.memory) : time + 1]
+    past = np.concatenate([np.repeat(first_present(recent), maps.memory, axis=0), recent])
+    map_steps.fill_holes(maps.stepper, past, maps.memory, np.zeros_like(rows[:1]), False)
+    return past[-maps.memory :]
