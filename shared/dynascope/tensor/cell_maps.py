@@ -11,10 +11,12 @@ from dynascope.arrays import FloatRows
 from dynascope.tensor import map_steps
 from dynascope.tensor.grid import Grid
 from dynascope.tensor.map_steps import LINEAR, ROOT, Stepper
-from dynascope.tensor.stored import Codes, Matrices, Matrix, Piece, Vector, require, within
+from dynascope.tensor.season import Season
+from dynascope.tensor.stored import Codes, Matrices, Matrix, Piece, require, within
 
 LONGEST_DELAY = 100_000
 MOST_MAP_BINS = 200
+_LOOKBACK = 1_000
 # The standard normal values at which `CellMaps.shocks` gives the residuals' quantiles.
 NORMAL_KNOTS = np.linspace(-4, 4, 33)
 
@@ -37,6 +39,7 @@ class CellMaps(Piece):
         mixing: How much of each source (row) reaches each channel (column).
         noise: The share of the deviations that regenerating adds.
         start: The past from which regenerating sets out, a row for each time.
+        season: If there is one, everything else describes the departures from it.
     """
 
     family: Literal["cell_maps"] = "cell_maps"
@@ -52,6 +55,7 @@ class CellMaps(Piece):
     mixing: Matrix
     noise: float = Field(ge=0, le=10)
     start: Matrix
+    season: Season | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -68,7 +72,8 @@ class CellMaps(Piece):
             and self.bounds.shape == (maps, 2, channels)
             and self.shocks.shape == (channels, NORMAL_KNOTS.size)
             and self.mixing.shape == (channels, channels)
-            and self.start.shape == (self.memory, channels),
+            and self.start.shape == (self.memory, channels)
+            and (not self.season or self.season.shape.shape[1] == channels),
             "the maps' arrays do not match",
         )
         if cells:
@@ -91,8 +96,12 @@ class CellMaps(Piece):
         return Stepper(offsets, self.curved_inputs, *tables)
 
     def values_of(self, rows: Matrix) -> Matrix:
-        """Scaled values, with channels along the last axis, in the series' own units."""
-        return self.grid.low + (rows + 1) * ((self.grid.high - self.grid.low) / 2)
+        """Regenerated rows in the series' own units."""
+        values = self._unscaled(rows)
+        if not self.season:
+            return values
+        values += self.season.at(np.arange(len(rows)))
+        return values.clip(self.season.span.low, self.season.span.high)
 
     def shocks_for(self, normal: NDArray[np.float64]) -> NDArray[np.float64]:
         """Turn standard normal draws, with channels along the last axis, into residuals."""
@@ -110,23 +119,46 @@ class CellMaps(Piece):
         self, data: FloatRows, origins: NDArray[np.int64], shocks: Matrices
     ) -> NDArray[np.float64]:
         """Values by origin, path, step and channel. Each hole takes the value forecast for it."""
-        rows = scaled(self.grid, data)
-        history = np.concatenate([np.repeat(first_present(rows), self.memory, axis=0), rows])
-        map_steps.fill_holes(self.stepper, history, self.memory, np.zeros_like(rows[:1]), True)
+        first = max(0, origins.min() - _LOOKBACK - 4 * self.memory)
+        recent = data[:, first : origins.max()]
+        if not self.season:
+            return self._branch(recent, origins - first, shocks)
+        paths = np.empty((origins.size, *shocks.shape))
+        shifts = self.season.shifts(data, origins)
+        for shift in np.unique(shifts):
+            own = origins[shifts == shift]
+            rest = recent - self.season.at(np.arange(first, origins.max()), shift).T
+            ahead = self.season.at(own[:, None, None] + np.arange(shocks.shape[1]), shift)
+            paths[shifts == shift] = self._branch(rest, own - first, shocks) + ahead
+        return paths
+
+    def mended(self, rows: Matrix) -> Matrix:
+        """Scaled rows with each hole forecast, after `memory` copies of the first values."""
+        first = np.take_along_axis(rows, np.isnan(rows).argmin(axis=0, keepdims=True), axis=0)
+        history = np.concatenate([np.repeat(np.nan_to_num(first), self.memory, axis=0), rows])
+        map_steps.fill_holes(self.stepper, history, self.memory, np.zeros_like(first), True)
+        return history
+
+    def _branch(
+        self, data: FloatRows, origins: NDArray[np.int64], shocks: Matrices
+    ) -> NDArray[np.float64]:
+        history = self.mended(scaled(self.grid, data))
         paths = np.empty((origins.size, *shocks.shape))
         map_steps.branch(self.stepper, history, self.memory, origins + self.memory, shocks, paths)
-        return self.values_of(paths)
+        return self._unscaled(paths)
+
+    def _unscaled(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self.grid.low + (rows + 1) * ((self.grid.high - self.grid.low) / 2)
+
+
+def departures(data: FloatRows, season: Season | None) -> FloatRows:
+    """What is left of a training series for its maps to describe."""
+    return data - season.at(np.arange(data.shape[1])).T if season else data
 
 
 def scaled(grid: Grid, data: FloatRows) -> Matrix:
     """`data`, which has a row for each channel, as a row for each time with the grid at ±1."""
     return np.ascontiguousarray((data.T - grid.low) * (2 / (grid.high - grid.low)) - 1)
-
-
-def first_present(rows: Matrix) -> Vector:
-    """One row with each channel's first value, or the middle of the grid if it has none."""
-    first = np.isnan(rows).argmin(axis=0, keepdims=True)
-    return np.nan_to_num(np.take_along_axis(rows, first, axis=0))
 
 
 def input_offsets(delays: Codes, channels: int) -> NDArray[np.int64]:

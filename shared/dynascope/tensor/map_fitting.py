@@ -11,17 +11,18 @@ from dynascope.tensor import map_steps
 from dynascope.tensor.cell_maps import (
     NORMAL_KNOTS,
     CellMaps,
-    first_present,
+    departures,
     input_offsets,
     scaled,
     term_count,
 )
 from dynascope.tensor.grid import Grid, rank
 from dynascope.tensor.map_steps import LINEAR, ROOT, Places
+from dynascope.tensor.season import Season
 from dynascope.tensor.stored import Codes, Matrices, Matrix, Vector
 
 WINDOWS_PER_INPUT = 3
-_FEWEST_IN_A_CELL = 40
+_FEWEST_IN_A_CELL = 10
 _MOST_WINDOWS = 2_000_000
 _MOST_PRODUCTS = 50_000_000
 _MOST_RESIDUALS = 10_000
@@ -47,16 +48,19 @@ def fit_cell_maps(
     depth: int,
     delays: list[int],
     curved_inputs: int,
+    period: float | None,
     most_numbers: int,
 ) -> CellMaps:
     """Maps for the commonest cells of the first `depth` inputs, as many as `most_numbers` allows."""
+    times = whole_windows(data, delays)
+    season = Season.of(data, period) if period else None
+    data = departures(data, season)
     grid, channels = Grid.over(data, bins), len(data)
     rows, lags = scaled(grid, data), np.array(delays, np.int32)
     offsets = input_offsets(lags, channels)
-    times = whole_windows(data, delays)
     terms = term_count(offsets.size, curved_inputs)
     room = min(
-        _maps_within(most_numbers, terms, channels, delays),
+        _maps_within(most_numbers - (season.size if season else 0), terms, channels, delays),
         _MOST_PRODUCTS // (terms + channels) ** 2,
     )
     if room < 1 + bool(depth or curved_inputs):
@@ -81,10 +85,13 @@ def fit_cell_maps(
         mixing=np.eye(channels),
         noise=1.0,
         start=np.zeros((max(delays), channels)),
+        season=season,
     )
     stride = -(-times.size // _MOST_RESIDUALS)
     noise = _noise(maps, rows, times[::stride], tree.deepest[::stride])
-    return CellMaps(**maps.fields() | noise | {"start": _last_past(maps, rows, times[-1])})
+    # Going on from the last whole window repeats none of the series.
+    start = maps.mended(rows[max(0, times[-1] - 3 * maps.memory) : times[-1] + 1])[-maps.memory :]
+    return CellMaps(**maps.fields() | noise | {"start": start})
 
 
 def whole_windows(data: FloatRows, delays: list[int]) -> Places:
@@ -194,11 +201,3 @@ def _noise(maps: CellMaps, rows: Matrix, times: Places, used: Codes) -> dict[str
     # A mean that is not quite zero would add up over a long memory.
     shocks -= np.average(shocks, axis=1, weights=np.exp(-(NORMAL_KNOTS**2) / 2), keepdims=True)
     return {"shocks": shocks, "mixing": spread[:, np.newaxis] * basis.T}
-
-
-def _last_past(maps: CellMaps, rows: Matrix, time: int) -> Matrix:
-    """The rows up to the last whole window. Going on from there repeats none of the series."""
-    recent = rows[max(0, time + 1 - 3 * maps.memory) : time + 1]
-    past = np.concatenate([np.repeat(first_present(recent), maps.memory, axis=0), recent])
-    map_steps.fill_holes(maps.stepper, past, maps.memory, np.zeros_like(rows[:1]), False)
-    return past[-maps.memory :]

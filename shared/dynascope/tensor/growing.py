@@ -1,0 +1,104 @@
+"""Grow a series from a model block by block, drawing again any block that falls into a trap."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynascope.arrays import FloatRows
+from dynascope.execution import report_progress
+from dynascope.tensor import walks
+from dynascope.tensor.cell_maps import CellMaps, departures
+from dynascope.tensor.grid import Grid
+from dynascope.tensor.habits import Habits
+from dynascope.tensor.relational import BinValue, Tensor
+
+Walk = Literal["sequential", "ants"]
+Rows = NDArray[Any]
+
+_TENSOR_BURN_IN = 200
+_MAPS_BURN_IN = 2_000
+_SPARE_REDRAWS = 20
+# Cell maps give real values, whose variety is judged on a grid as fine as a tensor's.
+_JUDGED_BINS = 100
+
+
+class Grown(NamedTuple):
+    data: FloatRows  # a row for each channel
+    redrawn: int
+    trapped: bool
+
+
+def grow(
+    law: Tensor | CellMaps,
+    habits: Habits,
+    length: int,
+    random: np.random.Generator,
+    walk: Walk = "sequential",
+    bin_value: BinValue = "mean",
+    ant_range: int = 100,
+) -> Grown:
+    """`length` new samples. A longer series from the same seed need not begin with these."""
+    if isinstance(law, CellMaps):
+        grid = _judging_grid(np.array([[-1.0, 1.0]]))
+        rows, *redraws = _grow_blocks(
+            lambda: law.walk_on(law.start, _MAPS_BURN_IN + 4 * law.memory, random),
+            lambda past: law.walk_on(past, habits.block, random),
+            lambda block: habits.kept_by(grid.quantise(block.T[:1])[0]),
+            law.memory,
+            -(-length // habits.block),
+        )
+        return Grown(law.values_of(rows[:length]).T, *redraws)
+    walk_on = partial(walks.walk_ants, ant_range=ant_range) if walk == "ants" else walks.walk_on
+    rows, *redraws = _grow_blocks(
+        lambda: walks.walk_on(
+            law, walks.first_symbols(law, random), _TENSOR_BURN_IN + law.memory, random
+        ),
+        lambda past: walk_on(law, past, habits.block, random),
+        habits.kept_by,
+        law.memory,
+        -(-length // habits.block),
+    )
+    return Grown(law.values_of(rows[:length], bin_value, random).T, *redraws)
+
+
+def habits_of(law: Tensor | CellMaps, data: FloatRows) -> Habits:
+    """The habits of the series that `law` was fitted to, in the symbols that `grow` judges."""
+    if isinstance(law, Tensor):
+        return Habits.of(law.symbols_of(data))
+    first = departures(data, law.season)[:1]
+    return Habits.of(_judging_grid(first).quantise(first)[0])
+
+
+def _judging_grid(data: FloatRows) -> Grid:
+    return Grid.over(data, _JUDGED_BINS)
+
+
+def _grow_blocks(
+    start: Callable[[], Rows],
+    advance: Callable[[Rows], Rows],
+    sound: Callable[[Rows], bool],
+    memory: int,
+    needed: int,
+) -> tuple[Rows, int, bool]:
+    """The rows, how many blocks were drawn again, and whether an unsound one had to be kept."""
+    blocks, redrawn, failures, trapped = [start()], 0, 0, False
+    while len(blocks) <= needed:
+        block = advance(_last_rows(blocks, memory))
+        if not sound(block):
+            if redrawn < _SPARE_REDRAWS + 2 * needed:
+                # The trap may have been entered earlier, so each further failure goes back further.
+                blocks = blocks[: max(0, len(blocks) - failures)] or [start()]
+                redrawn, failures = redrawn + 1, failures + 1
+                continue
+            trapped = True
+        blocks.append(block)
+        failures = 0
+        report_progress((len(blocks) - 1) / needed)
+    return np.concatenate(blocks[1:]), redrawn, trapped
+
+
+def _last_rows(blocks: list[Rows], count: int) -> Rows:
+    return np.concatenate(blocks[-(count // len(blocks[-1]) + 1) :])[-count:]
