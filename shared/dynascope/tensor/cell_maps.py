@@ -16,7 +16,8 @@ from dynascope.tensor.stored import Codes, Matrices, Matrix, Piece, require, wit
 
 LONGEST_DELAY = 100_000
 MOST_MAP_BINS = 200
-_LOOKBACK = 1_000
+_SPARE_LOOKBACK = 20
+_WINDOW_NUMBERS = 1 << 20
 # The standard normal values at which `CellMaps.shocks` gives the residuals' quantiles.
 NORMAL_KNOTS = np.linspace(-4, 4, 33)
 
@@ -73,7 +74,7 @@ class CellMaps(Piece):
             and self.shocks.shape == (channels, NORMAL_KNOTS.size)
             and self.mixing.shape == (channels, channels)
             and self.start.shape == (self.memory, channels)
-            and (not self.season or self.season.shape.shape[1] == channels),
+            and (not self.season or self.season.shapes.shape[2] == channels),
             "the maps' arrays do not match",
         )
         if cells:
@@ -100,7 +101,7 @@ class CellMaps(Piece):
         values = self._unscaled(rows)
         if not self.season:
             return values
-        values += self.season.at(np.arange(len(rows)))
+        values += self.season.course(len(rows))
         return values.clip(self.season.span.low, self.season.span.high)
 
     def shocks_for(self, normal: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -119,18 +120,23 @@ class CellMaps(Piece):
         self, data: FloatRows, origins: NDArray[np.int64], shocks: Matrices
     ) -> NDArray[np.float64]:
         """Values by origin, path, step and channel. Each hole takes the value forecast for it."""
-        first = max(0, origins.min() - _LOOKBACK - 4 * self.memory)
-        recent = data[:, first : origins.max()]
         if not self.season:
-            return self._branch(recent, origins - first, shocks)
-        paths = np.empty((origins.size, *shocks.shape))
-        shifts = self.season.shifts(data, origins)
-        for shift in np.unique(shifts):
-            own = origins[shifts == shift]
-            rest = recent - self.season.at(np.arange(first, origins.max()), shift).T
-            ahead = self.season.at(own[:, None, None] + np.arange(shocks.shape[1]), shift)
-            paths[shifts == shift] = self._branch(rest, own - first, shocks) + ahead
-        return paths
+            return self._branch(data[:, : origins.max()], origins, shocks)
+        # Each origin has its own alignment, so each gets its own copy of its recent past.
+        lookback, paths = 2 * self.memory + _SPARE_LOOKBACK, []
+        shapes, shifts = self.season.aligned(data, origins)
+        each = max(1, _WINDOW_NUMBERS // (lookback * len(data)))
+        for own in np.split(np.arange(origins.size), range(each, origins.size, each)):
+            times = origins[own, np.newaxis] + np.arange(-lookback, shocks.shape[1])
+            course = self.season.at(times, shapes[own, np.newaxis], shifts[own, np.newaxis])
+            past = times[:, :lookback]
+            rest = data.T[past.clip(0)] - course[:, :lookback]
+            rest[past < 0] = 0
+            rest[:, : self.memory] = np.nan_to_num(rest[:, : self.memory])
+            ends = lookback * np.arange(1, own.size + 1)
+            ahead = self._branch(rest.reshape(-1, len(data)).T, ends, shocks)
+            paths.append(ahead + course[:, np.newaxis, lookback:])
+        return np.concatenate(paths)
 
     def mended(self, rows: Matrix) -> Matrix:
         """Scaled rows with each hole forecast, after `memory` copies of the first values."""
@@ -153,7 +159,7 @@ class CellMaps(Piece):
 
 def departures(data: FloatRows, season: Season | None) -> FloatRows:
     """What is left of a training series for its maps to describe."""
-    return data - season.at(np.arange(data.shape[1])).T if season else data
+    return data - season.course(data.shape[1]).T if season else data
 
 
 def scaled(grid: Grid, data: FloatRows) -> Matrix:

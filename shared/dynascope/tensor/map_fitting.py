@@ -48,12 +48,11 @@ def fit_cell_maps(
     depth: int,
     delays: list[int],
     curved_inputs: int,
-    period: float | None,
+    season: Season | None,
     most_numbers: int,
 ) -> CellMaps:
     """Maps for the commonest cells of the first `depth` inputs, as many as `most_numbers` allows."""
     times = whole_windows(data, delays)
-    season = Season.of(data, period) if period else None
     data = departures(data, season)
     grid, channels = Grid.over(data, bins), len(data)
     rows, lags = scaled(grid, data), np.array(delays, np.int32)

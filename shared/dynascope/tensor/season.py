@@ -1,4 +1,4 @@
-"""A season's mean shape. Maps that model only the departures from it cannot forget it."""
+"""A season's mean shapes. Maps that model only the departures from them cannot forget them."""
 
 from typing import Self
 
@@ -7,67 +7,96 @@ import scipy
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from dynascope.arrays import FloatRows, Floats
+from dynascope.arrays import FloatRows
 from dynascope.tensor.grid import Grid, sums_by
-from dynascope.tensor.stored import Matrix, Piece, require
+from dynascope.tensor.stored import Matrices, Matrix, Piece, require
 
 LONGEST_PERIOD = 100_000
 _FEWEST_FRACTIONAL_PHASES = 64
-_SHORTEST_LOOKBACK = 500
-_WINDOW_NUMBERS = 1 << 21
+_SHORTEST_LOOKBACK = 300
+_WINDOW_NUMBERS = 1 << 20
+
+Times = NDArray[np.int64]
 
 
 class Season(Piece):
-    """`shape` has a row for each of evenly spaced phases; sample 0 of the series had phase 0.
+    """One mean cycle for each stretch of a series, as a winter week is not a summer week.
 
     Attributes:
+        shapes: By stretch, evenly spaced phase and channel. Sample 0 had phase 0.
+        stretch: The samples in each stretch.
         span: The range of the whole series, to which a regenerated one is held.
     """
 
     period: float = Field(ge=2, le=LONGEST_PERIOD)
-    shape: Matrix
+    shapes: Matrices
+    stretch: int = Field(ge=1, le=10**12)
     span: Grid
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        require(len(self.shape) > 1, "the season has no phases")
-        require(self.shape.shape[1] == self.span.low.size, "the season's channels do not match")
+        count, phases, channels = self.shapes.shape
+        require(count > 0 and phases > 1, "the season has no shape")
+        require(channels == self.span.low.size, "the season's channels do not match")
         return self
 
     @classmethod
-    def of(cls, data: FloatRows, period: float) -> Self:
-        count = phase_count(period)
+    def of(cls, data: FloatRows, period: float, shapes: int) -> Self:
+        count, stretch = phase_count(period), -(-data.shape[1] // shapes)
         present = np.flatnonzero(~np.isnan(data).any(axis=0))
-        phases = _nearest_phases(present, period, count)
-        seen = np.flatnonzero(visits := np.bincount(phases, minlength=count))
-        means = sums_by(phases, data[:, present], count)[seen] / visits[seen, np.newaxis]
-        shape = [np.interp(np.arange(count), seen, mean, period=count) for mean in means.T]
-        return cls(period=period, shape=np.column_stack(shape), span=Grid.over(data, 1))
+        groups = present // stretch * count + _nearest_phases(present, period, count)
+        visits = np.bincount(groups, minlength=shapes * count).reshape(shapes, count, 1)
+        sums = sums_by(groups, data[:, present], shapes * count).reshape(shapes, count, -1)
+        # A phase that a stretch never saw takes the mean of all stretches, or of its neighbours.
+        seen = np.flatnonzero(visits.sum(axis=0))
+        means = sums.sum(axis=0)[seen] / visits.sum(axis=0)[seen]
+        overall = [np.interp(np.arange(count), seen, mean, period=count) for mean in means.T]
+        own = np.where(visits > 0, sums / np.maximum(visits, 1), np.column_stack(overall))
+        return cls(period=period, shapes=own, stretch=stretch, span=Grid.over(data, 1))
 
-    def at(self, times: NDArray[np.int64], shift: int = 0) -> NDArray[np.float64]:
-        """The shape at `times`, `shift` phases on, with channels along a new last axis."""
-        count = len(self.shape)
-        position = times * (count / self.period)
-        before = np.floor(position)
-        share = (position - before)[..., np.newaxis]
-        phase = (before.astype(np.int64) + shift) % count
-        rise = np.roll(self.shape, -1, axis=0) - self.shape
-        values: NDArray[np.float64] = self.shape[phase] + share * rise[phase]
+    def course(self, length: int) -> Matrix:
+        """`length` rows that pass through the stretches in order, then back, and so on."""
+        times, count = np.arange(length), len(self.shapes)
+        if count == 1:
+            return self.at(times, 0, 0)
+        # Each shape fades into the next over one period, so that the level never jumps.
+        fade = min(self.period, self.stretch)
+        later, since = np.divmod(times + int(fade / 2), self.stretch)
+        order = np.append(np.arange(count), np.arange(count)[::-1])
+        values = self.at(times, order[later % order.size], 0)
+        fading = np.flatnonzero(since < fade)
+        earlier = self.at(fading, order[(later[fading] - 1) % order.size], 0)
+        values[fading] += (1 - since[fading, np.newaxis] / fade) * (earlier - values[fading])
         return values
 
-    def shifts(self, data: FloatRows, origins: NDArray[np.int64]) -> NDArray[np.int64]:
-        """For each origin, the `shift` at which the shape best fits the samples before it."""
-        channel = np.argmax(self.shape.std(axis=0) / self.span.width)
-        shape, count = self.shape[:, channel] - self.shape[:, channel].mean(), len(self.shape)
+    def at(self, times: Times, shape: Times | int, shift: Times | int) -> NDArray[np.float64]:
+        """A shape's values at `times`, `shift` phases on, with channels along a new last axis."""
+        count = self.shapes.shape[1]
+        position = times * (count / self.period)
+        before = np.floor(position).astype(np.int64)
+        phase = (before + shift) % count
+        values: NDArray[np.float64] = self.shapes[shape, phase]
+        if count == self.period:
+            return values
+        rise = self.shapes[shape, (phase + 1) % count] - values
+        values += (position - before)[..., np.newaxis] * rise
+        return values
+
+    def aligned(self, data: FloatRows, origins: Times) -> tuple[Times, Times]:
+        """For each origin, the shape and the shift that best fit the samples before it."""
+        channel = np.argmax(self.shapes.std(axis=1).mean(axis=0) / self.span.width)
+        middle = self.shapes[..., channel].mean()
+        shapes, count = self.shapes[..., channel] - middle, self.shapes.shape[1]
         lookback = round(self.period * max(2, _SHORTEST_LOOKBACK // self.period))
-        padded = np.append(np.full(lookback, np.nan), data[channel, : origins.max()])
+        padded = np.append(np.full(lookback, np.nan), data[channel, : origins.max()] - middle)
         windows = np.lib.stride_tricks.sliding_window_view(padded, lookback)
-        shifts = []
-        for chunk in np.array_split(origins, -(-origins.size * lookback // _WINDOW_NUMBERS)):
+        each = max(1, _WINDOW_NUMBERS // max(lookback, shapes.size))
+        best = []
+        for chunk in np.split(origins, range(each, origins.size, each)):
             times = chunk[:, np.newaxis] + np.arange(-lookback, 0)
-            phases = _nearest_phases(times, self.period, count)
-            shifts.append(_best_shifts(windows[chunk], phases, shape))
-        return np.concatenate(shifts)
+            misfit = _misfits(windows[chunk], _nearest_phases(times, self.period, count), shapes)
+            best.append(misfit.reshape(chunk.size, -1).argmin(axis=1))
+        return np.divmod(np.concatenate(best), count)
 
 
 def phase_count(period: float) -> int:
@@ -75,24 +104,18 @@ def phase_count(period: float) -> int:
     return whole if period == whole else max(_FEWEST_FRACTIONAL_PHASES, whole)
 
 
-def _nearest_phases(times: NDArray[np.int64], period: float, count: int) -> NDArray[np.int64]:
+def _nearest_phases(times: Times, period: float, count: int) -> Times:
     return np.rint(times * (count / period)).astype(np.int64) % count
 
 
-def _best_shifts(windows: FloatRows, phases: NDArray[np.int64], shape: Floats) -> NDArray[np.int64]:
-    """Least squares over all shifts at once, allowing each window a level of its own."""
-    rows, count = len(windows), shape.size
-    present = ~np.isnan(windows)
-    seen = np.maximum(present.sum(axis=1, keepdims=True), 1)
-    centred = np.nan_to_num(windows - np.nansum(windows, axis=1, keepdims=True) / seen)
+def _misfits(windows: Matrix, phases: Times, shapes: Matrix) -> Matrices:
+    """Sums of squared differences by window, shape and shift, less what each window's share."""
+    rows, count = len(windows), shapes.shape[1]
     groups = (phases + count * np.arange(rows)[:, np.newaxis]).ravel()
     sums, visits = (
-        scipy.fft.rfft(np.bincount(groups, part.ravel(), rows * count).reshape(rows, count)).conj()
-        for part in (centred, present)
+        scipy.fft.rfft(np.bincount(groups, part.ravel(), rows * count).reshape(rows, 1, count))
+        for part in (np.nan_to_num(windows), ~np.isnan(windows))
     )
-    match, level, power = (
-        scipy.fft.irfft(folded * scipy.fft.rfft(against), count)
-        for folded, against in ((sums, shape), (visits, shape), (visits, shape**2))
-    )
-    shifts: NDArray[np.int64] = (power - level**2 / seen - 2 * match).argmin(axis=1)
-    return shifts
+    spectrum = visits.conj() * scipy.fft.rfft(shapes**2) - 2 * sums.conj() * scipy.fft.rfft(shapes)
+    misfits: Matrices = scipy.fft.irfft(spectrum, count)
+    return misfits
