@@ -16,8 +16,6 @@ from dynascope.tensor.stored import Codes, Matrices, Matrix, Piece, require, wit
 
 LONGEST_DELAY = 100_000
 MOST_MAP_BINS = 200
-_SPARE_LOOKBACK = 20
-_WINDOW_NUMBERS = 1 << 20
 # The standard normal values at which `CellMaps.shocks` gives the residuals' quantiles.
 NORMAL_KNOTS = np.linspace(-4, 4, 33)
 
@@ -96,9 +94,12 @@ class CellMaps(Piece):
         tables = (children, self.coefficients, self.deviations, self.bounds)
         return Stepper(offsets, self.curved_inputs, *tables)
 
+    def with_noise(self, noise: float) -> Self:
+        return self.model_copy(update={"noise": noise})
+
     def values_of(self, rows: Matrix) -> Matrix:
         """Regenerated rows in the series' own units."""
-        values = self._unscaled(rows)
+        values = self.unscaled(rows)
         if not self.season:
             return values
         values += self.season.course(len(rows))
@@ -116,28 +117,6 @@ class CellMaps(Piece):
         map_steps.fill_holes(self.stepper, path, len(past), shocks, False)
         return path[len(past) :]
 
-    def sample_paths(
-        self, data: FloatRows, origins: NDArray[np.int64], shocks: Matrices
-    ) -> NDArray[np.float64]:
-        """Values by origin, path, step and channel. Each hole takes the value forecast for it."""
-        if not self.season:
-            return self._branch(data[:, : origins.max()], origins, shocks)
-        # Each origin has its own alignment, so each gets its own copy of its recent past.
-        lookback, paths = 2 * self.memory + _SPARE_LOOKBACK, []
-        shapes, shifts = self.season.aligned(data, origins)
-        each = max(1, _WINDOW_NUMBERS // (lookback * len(data)))
-        for own in np.split(np.arange(origins.size), range(each, origins.size, each)):
-            times = origins[own, np.newaxis] + np.arange(-lookback, shocks.shape[1])
-            course = self.season.at(times, shapes[own, np.newaxis], shifts[own, np.newaxis])
-            past = times[:, :lookback]
-            rest = data.T[past.clip(0)] - course[:, :lookback]
-            rest[past < 0] = 0
-            rest[:, : self.memory] = np.nan_to_num(rest[:, : self.memory])
-            ends = lookback * np.arange(1, own.size + 1)
-            ahead = self._branch(rest.reshape(-1, len(data)).T, ends, shocks)
-            paths.append(ahead + course[:, np.newaxis, lookback:])
-        return np.concatenate(paths)
-
     def mended(self, rows: Matrix) -> Matrix:
         """Scaled rows with each hole forecast, after `memory` copies of the first values."""
         first = np.take_along_axis(rows, np.isnan(rows).argmin(axis=0, keepdims=True), axis=0)
@@ -145,15 +124,7 @@ class CellMaps(Piece):
         map_steps.fill_holes(self.stepper, history, self.memory, np.zeros_like(first), True)
         return history
 
-    def _branch(
-        self, data: FloatRows, origins: NDArray[np.int64], shocks: Matrices
-    ) -> NDArray[np.float64]:
-        history = self.mended(scaled(self.grid, data))
-        paths = np.empty((origins.size, *shocks.shape))
-        map_steps.branch(self.stepper, history, self.memory, origins + self.memory, shocks, paths)
-        return self._unscaled(paths)
-
-    def _unscaled(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    def unscaled(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         return self.grid.low + (rows + 1) * ((self.grid.high - self.grid.low) / 2)
 
 

@@ -1,65 +1,209 @@
-"""Fit a generative model to a series."""
+"""The `tensor_fit` analysis."""
 
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from dynascope.analysis import Cost, analysis
+from dynascope.arrays import FloatRows
 from dynascope.examples import example_series
-from dynascope.parameters import Seed
-from dynascope.result import Result
+from dynascope.execution import stage
+from dynascope.parameters import Auto, Seed
 from dynascope.series import Series
-from dynascope.tensor.ants import AntOptions, ant_tensor
-from dynascope.tensor.counting import count_tensor
-from dynascope.tensor.habits import Habits
-from dynascope.tensor.model import Model
+from dynascope.tensor.ants import AntOptions
+from dynascope.tensor.cell_maps import LONGEST_DELAY
+from dynascope.tensor.fit_result import Fit
+from dynascope.tensor.grid import MOST_BINS
+from dynascope.tensor.growing import habits_of
+from dynascope.tensor.judge import FEWEST_SAMPLES, Judge
+from dynascope.tensor.model import Method, Model
+from dynascope.tensor.motifs import commonest_motifs
+from dynascope.tensor.outlook import calibrate
+from dynascope.tensor.relational import LONGEST_GAP, LONGEST_PATTERN, Tensor
+from dynascope.tensor.request import Request, Search
+from dynascope.tensor.search import BUDGETS, Trial, first_sound, most_faithful
+from dynascope.tensor.season import LONGEST_PERIOD
+from dynascope.tensor.split import Split
 
-PAPER = "Gromov and others, Generalized relational tensors for chaotic time series, PeerJ CS"
+PAPER = "Gromov et al., Generalized relational tensors for chaotic time series, PeerJ Comput. Sci."
+# A characteristic is worth a warning when its error passes both this and three noise floors.
+_NOTABLE_ERROR = 0.25
+
+_Gap = Annotated[int, Field(ge=1, le=LONGEST_GAP)]
+_Delay = Annotated[int, Field(ge=1, le=LONGEST_DELAY)]
+_ANTS = AntOptions()
 
 
-class Fit(Result):
-    model: Model = Field(description="The fitted model.")
-    size: int = Field(description="How many numbers the model stores.")
-
-    def summary(self) -> list[str]:
-        return [f"The model stores {self.size:,} numbers."]
+def _check(series: Series, **params: Any) -> None:
+    Request.of(series, params).check(series)
 
 
-def _check(series: Series, pattern_length: int, max_gap: int) -> None:
-    series.require_length((pattern_length - 1) * max_gap + 1, "these patterns")
-
-
-def _cost(series: Series) -> Cost:
-    return Cost(5e-7 * len(series), 100 * len(series))
+def _cost(series: Series, **params: Any) -> Cost:
+    return Request.of(series, params).cost(len(series))
 
 
 @analysis(
     cost=_cost,
     check=_check,
-    examples=[{"bins": 20}, {"method": "ants", "bins": 20}],
+    examples=[{}, {"method": "ants", "bins": 12, "search": "none"}],
     several_channels=True,
     papers=[PAPER],
 )
 def tensor_fit(
     series: Series,
     *,
-    method: Annotated[Literal["count", "ants"], Field(description="How to fill.")] = "count",
-    bins: Annotated[int, Field(ge=2, le=10_000, description="Bins a channel.")] = 100,
-    pattern_length: Annotated[int, Field(ge=2, le=5, description="Teeth of a pattern.")] = 4,
-    max_gap: Annotated[int, Field(ge=1, le=8, description="The widest gap.")] = 3,
-    ants: Annotated[AntOptions, Field(description="The ants' settings.")] = AntOptions(),  # noqa: B008
+    method: Annotated[
+        Method | Auto,
+        Field(
+            description="A tensor filled by `count` or by `ants`; `cell_maps`, which are small "
+            "polynomials; or `auto`, the most faithful of counts and cell maps."
+        ),
+    ] = "auto",
+    bins: Annotated[
+        Annotated[int, Field(ge=2, le=MOST_BINS)] | Auto,
+        Field(description="Even bins over each channel's range."),
+    ] = "auto",
+    pattern_length: Annotated[
+        Annotated[int, Field(ge=1, le=LONGEST_PATTERN)] | Auto,
+        Field(description="Binned observations in a pattern, the one to be predicted included."),
+    ] = "auto",
+    max_gap: Annotated[
+        Annotated[int, Field(ge=1, le=64)] | Auto | None,
+        Field(description="Tensors: the widest gap between a pattern's observations."),
+    ] = "auto",
+    gaps: Annotated[
+        Annotated[list[_Gap], Field(min_length=1, max_length=64)] | Auto | None,
+        Field(description="Tensors: the gaps allowed, in place of all up to `max_gap`."),
+    ] = "auto",
+    ants: Annotated[AntOptions, Field(description="How ants fill a tensor.")] = _ANTS,
+    delays: Annotated[
+        Annotated[list[_Delay], Field(min_length=1, max_length=500)] | Auto | None,
+        Field(description="Cell maps: how far back each input lies. The first ones pick the cell."),
+    ] = "auto",
+    curved_inputs: Annotated[
+        Annotated[int, Field(ge=0, le=32)] | Auto | None,
+        Field(description="Cell maps: how many of the first inputs have quadratic terms."),
+    ] = "auto",
+    period: Annotated[
+        Annotated[float, Field(ge=2, le=LONGEST_PERIOD)] | Auto | None,
+        Field(description="Cell maps: a season whose shape is stored, in samples; null for none."),
+    ] = "auto",
+    shapes: Annotated[
+        Annotated[int, Field(ge=1, le=100)] | Auto | None,
+        Field(description="Cell maps: into how many stretches, each with its own seasonal shape."),
+    ] = "auto",
+    noise: Annotated[
+        Annotated[float, Field(ge=0, le=10)] | Auto | None,
+        Field(description="Cell maps: the share of their residuals that regenerating adds."),
+    ] = "auto",
+    max_size: Annotated[
+        Annotated[int, Field(ge=100, le=10**10)] | Auto | None,
+        Field(
+            description="The most numbers that the model may store; null for no limit. By "
+            "default 20,000 a channel, or no limit for `count` and `ants`."
+        ),
+    ] = "auto",
+    search: Annotated[
+        Search,
+        Field(
+            description="`full` judges models on the last 125,000 samples; `quick` judges fewer, "
+            "on the last 12,500; `none` fits the first candidate and reports no fidelity."
+        ),
+    ] = "full",
+    motifs: Annotated[int, Field(ge=0, le=1_000, description="How many motifs to list.")] = 8,
     seed: Seed = 0,
 ) -> Fit:
-    """Fit a model that can regenerate and forecast the series."""
-    shape = (series.data, bins, pattern_length, list(range(1, max_gap + 1)))
-    random = np.random.default_rng(seed)
-    law = count_tensor(*shape) if method == "count" else ant_tensor(*shape, ants, random)
-    model = Model(method, series.channels, series.time, law, Habits.of(law.symbols_of(series.data)))
-    return Fit(model=model, size=model.size)
+    """Fit a compact model that can regenerate and forecast the series, and test its fidelity.
+
+    A generalized relational tensor holds how often each combination of `pattern_length` (S) bins,
+    of `bins` (N) a channel, occurs at each combination of gaps up to `max_gap` (P_max). Cell maps
+    hold a small polynomial for each cell of the recent past.
+
+    A fifth of the series is held out. Each setting left at "auto" is searched for the model whose
+    regenerated series comes closest to that fifth (Eq. 1), within `max_size` (Eq. 2), and which
+    does not replay its training data. The winner is then fitted to the whole series.
+
+    For example, `tensor_fit([0, 1, 0, 1, 0], method="count", bins=2, pattern_length=2, max_gap=1)`
+    has two entries, 0 then 1 and 1 then 0, each of weight 2.
+    """
+    request = Request.of(series, locals())
+    recent = _recent(series.data, BUDGETS.get(search, BUDGETS["full"]).samples)
+    winner, trials, stretch = None, [], np.ones((0, 0))
+    if search != "none" and np.count_nonzero(~np.isnan(recent[0])) >= FEWEST_SAMPLES:
+        judge = Judge(Split.spread_over(recent), series, seed)
+        with stage(0, 0.8):
+            winner, trials = _search(request, judge)
+        with stage(0.8, 0.85):
+            recipe, stretch = winner.recipe, calibrate(winner.law, judge.split, seed)
+    elif request.is_tensor:
+        recipe = request.tensor_recipes()[0]
+    else:
+        recipe = request.rival_recipes(recent, [])[0]
+        recipe = recipe.with_noise(1.0) if recipe.noise is None else recipe
+
+    with stage(0.85, 1):
+        law = request.fit(recipe, series.data)
+    model = Model(recipe.method, series.channels, series.time, law, habits_of(law, series.data), stretch)
+    return Fit(
+        model=model,
+        size=model.size,
+        entries=len(law.weights if isinstance(law, Tensor) else law.deviations),
+        fidelity=winner.fidelity if winner else None,
+        motifs=commonest_motifs(law, series.data, motifs, series.time),
+        candidates=[trial.row(chosen=trial is winner) for trial in trials],
+        params=recipe.params() | _other_params(request, recipe.gaps),
+        warnings=[*_holes(series), *_doubts(winner, search)],
+    )
 
 
 @cache
-def example_model() -> Model:
-    return tensor_fit(example_series(), bins=20).model
+def example_model(method: Method = "cell_maps") -> Model:
+    """A small model of the example series, for the examples of the analyses that take one."""
+    form: dict[str, Any] = {"period": 168} if method == "cell_maps" else {"bins": 16, "max_gap": 2}
+    return tensor_fit(example_series(), method=method, search="quick", **form).model
+
+
+def _recent(data: FloatRows, samples: int) -> FloatRows:
+    """The last samples before any closing run of holes."""
+    stop = data.shape[1] - int(np.isnan(data[:, ::-1]).any(axis=0).argmin())
+    return np.ascontiguousarray(data[:, max(0, stop - samples) : stop])
+
+
+def _search(request: Request, judge: Judge) -> tuple[Trial, list[Trial]]:
+    if request.is_tensor:
+        return first_sound(request.tensor_recipes(), request.fit, judge)
+    recipes = request.rival_recipes(judge.split.data, judge.periods)
+    return most_faithful(recipes, request.fit, judge, BUDGETS[request.search].finalists)
+
+
+def _other_params(request: Request, gaps: tuple[int, ...] | None) -> dict[str, Any]:
+    widest = gaps[-1] if gaps and gaps[-1] == len(gaps) else None
+    return {"max_gap": widest, "max_size": request.max_size}
+
+
+def _holes(series: Series) -> list[str]:
+    if not any(series.missing):
+        return []
+    share = sum(series.missing) / series.data.size
+    return [f"{share:.1%} of the values are missing; windows that touch them were left out."]
+
+
+def _doubts(winner: Trial | None, search: Search) -> list[str]:
+    if not (winner and winner.fidelity):
+        short = f"With under {FEWEST_SAMPLES} samples none are held out, so fidelity is unknown."
+        return [] if search == "none" else [short]
+    doubts = [
+        f"Regenerated series miss the {name} by {found.error:.0%}, where chance explains "
+        f"{found.noise_floor:.0%}."
+        for name, found in winner.fidelity.comparisons().items()
+        if found.error is not None
+        and found.noise_floor is not None
+        and found.error > max(_NOTABLE_ERROR, 3 * found.noise_floor)
+    ]
+    if winner.fidelity.replays:
+        doubts.append("The model replays its training data. Use fewer bins, or more noise.")
+    if winner.trapped:
+        doubts.append("Regenerated series fall into false cycles. Use fewer bins, or more noise.")
+    return doubts

@@ -1,13 +1,16 @@
 """A fitted model, as the library hands it out and as it is stored."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import ValidationError, model_validator
 
 from dynascope.archive import Stored
 from dynascope.errors import InputError, explain
+from dynascope.series import Series
+from dynascope.tensor.cell_maps import CellMaps
+from dynascope.tensor.grid import Grid
 from dynascope.tensor.habits import Habits
 from dynascope.tensor.relational import Tensor
 from dynascope.tensor.stored import Matrix, Piece, require
@@ -33,7 +36,7 @@ class Model(Stored):
     method: Method
     channels: tuple[str, ...]
     time: TimeAxis
-    law: Tensor
+    law: Tensor | CellMaps
     habits: Habits
     stretch: Matrix = field(default_factory=lambda: np.ones((0, 0)))
 
@@ -44,6 +47,30 @@ class Model(Stored):
     def size(self) -> int:
         """How many numbers the model stores."""
         return self.law.size + self.stretch.size
+
+    @property
+    def span(self) -> Grid:
+        """The range of the series that the model was fitted to."""
+        season = None if isinstance(self.law, Tensor) else self.law.season
+        return season.span if season else self.law.grid
+
+    @property
+    def step_seconds(self) -> float:
+        """Roughly what one more sample costs."""
+        if isinstance(self.law, Tensor):
+            return 2e-7 + 1e-7 * len(self.law.patterns)
+        return 1e-7 + 1e-9 * int(self.law.coefficients[0].size)
+
+    def matched(self, series: Series) -> Series:
+        """The channels of `series` that the model describes: by name, or else by position."""
+        if set(self.channels) <= set(series.channels):
+            return series.select(self.channels)
+        if len(series.channels) != len(self.channels):
+            raise InputError(
+                f"The model describes the channels {list(self.channels)}, and the series has "
+                f"{len(series.channels):,} others. Set `channel` to {len(self.channels):,} of them."
+            )
+        return series
 
     def to_state(self) -> dict[str, Any]:
         return vars(self) | {"law": self.law.fields()}
@@ -70,7 +97,7 @@ class _State(Piece):
     method: Method
     channels: tuple[str, ...]
     time: TimeAxis
-    law: Tensor
+    law: Annotated[Tensor | CellMaps, Field(discriminator="family")]
     habits: Habits
     stretch: Matrix
 

@@ -1,29 +1,29 @@
-"""A new series, from a model alone."""
+"""The `tensor_regenerate` analysis."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from dynascope.analysis import Cost, analysis
 from dynascope.arrays import Floats
 from dynascope.errors import InputError
-from dynascope.execution import report_progress
 from dynascope.parameters import Seed
+from dynascope.plots.canvas import Drawing
 from dynascope.result import Result
 from dynascope.series import Series
-from dynascope.tensor import walks
+from dynascope.tensor.figures import draw_regenerated
 from dynascope.tensor.fit import PAPER, example_model
-from dynascope.tensor.habits import Habits
+from dynascope.tensor.growing import Walk, grow
 from dynascope.tensor.model import Model
-from dynascope.tensor.relational import BinValue
+from dynascope.tensor.relational import BinValue, Tensor
 
 
 class Regeneration(Result):
-    series: Series = Field(description="The new series.")
+    """A series made from a model alone."""
+
+    series: Series = Field(description="The new series, ready for any analysis.")
     redrawn_blocks: int = Field(description="Blocks drawn again, as they fell into a false cycle.")
 
     @property
@@ -34,14 +34,24 @@ class Regeneration(Result):
     def summary(self) -> list[str]:
         return [f"Regenerated {len(self.series):,} samples from the model alone."]
 
+    def figures(self) -> dict[str, Drawing]:
+        return {"series": partial(draw_regenerated, self.series)}
 
-def _check(model: Model, method: str) -> None:
-    if method == "ants" and model.law.patterns.min() > 1:
+
+def _check(model: Model, method: Walk, bin_value: BinValue) -> None:
+    if not isinstance(model.law, Tensor):
+        if method == "ants" or bin_value != "mean":
+            raise InputError(
+                'This model is cell maps, and method="ants" and bin_value need a tensor. '
+                'Leave them out, or fit with method="count".'
+            )
+    elif method == "ants" and model.law.patterns[model.law.pattern].min() > 1:
         raise InputError('Ants need a tensor with a gap of 1. Use method="sequential".')
 
 
 def _cost(model: Model, length: int) -> Cost:
-    return Cost(3e-6 * length + 3e-8 * model.size, 40 * length + 30 * model.size, "length")
+    memory = 50 * length * len(model.channels) + 40 * model.size
+    return Cost(model.step_seconds * length + 2e-8 * model.size, memory, "`length`")
 
 
 @analysis(
@@ -49,48 +59,43 @@ def _cost(model: Model, length: int) -> Cost:
     check=_check,
     examples=[
         {"model": example_model, "length": 1_000},
-        {"model": example_model, "length": 1_000, "method": "ants"},
+        {"model": partial(example_model, "count"), "length": 1_000, "method": "ants"},
     ],
     papers=[PAPER],
 )
 def tensor_regenerate(
-    *,
     model: Annotated[Model, Field(description="A model from `tensor_fit`.")],
-    length: Annotated[int, Field(ge=1, le=10**8, description="How many samples.")] = 10_000,
-    method: Annotated[Literal["sequential", "ants"], Field(description="How.")] = "sequential",
-    bin_value: Annotated[BinValue, Field(description="How a bin becomes a value.")] = "mean",
-    ant_range: Annotated[int, Field(ge=1, le=1_000, description="An ant's reach.")] = 100,
+    *,
+    length: Annotated[int, Field(ge=1, le=50_000_000, description="Samples to make.")] = 10_000,
+    method: Annotated[
+        Walk,
+        Field(description="`sequential`: each sample in turn. `ants`: the paper's Algorithm 2."),
+    ] = "sequential",
+    bin_value: Annotated[
+        BinValue,
+        Field(
+            description="Tensors: a bin becomes the `mean` of its training values, its `center`, "
+            "or a `uniform` draw."
+        ),
+    ] = "mean",
+    ant_range: Annotated[
+        int, Field(ge=1, le=1_000, description="How many samples an ant travels before it retires.")
+    ] = 100,
     seed: Seed = 0,
 ) -> Regeneration:
-    """Make a new series with the dynamics of the one that a model was fitted to."""
-    random, law = np.random.default_rng(seed), model.law
-    walk = partial(walks.walk_ants, ant_range=ant_range) if method == "ants" else walks.walk_on
-    rows, redrawn = _grow(
-        lambda: walks.walk_on(law, walks.first_symbols(law, random), 200 + law.memory, random),
-        lambda past: walk(law, past, model.habits.block, random),
-        model.habits,
-        law.memory,
-        length,
+    """Make a new series with the dynamics of the one that a model was fitted to.
+
+    A tensor draws each bin from all the stored contexts that match the past, one for each pattern;
+    or sends ants that leap ahead by its gaps, for up to `ant_range` (Q_3) samples. Cell maps
+    compute each value, and add a residual. A block that falls into a false cycle is drawn again.
+
+    For example, `tensor_regenerate(tensor_fit(values).model, length=500).values`.
+    """
+    random = np.random.default_rng(seed)
+    grown = grow(model.law, model.habits, length, random, method, bin_value, ant_range)
+    trapped = "Parts of the series are stuck in a false cycle. Fit with fewer bins, or more noise."
+    return Regeneration(
+        series=Series(grown.data, model.channels, model.time),
+        redrawn_blocks=grown.redrawn,
+        warnings=[trapped] if grown.trapped else [],
     )
-    values = law.values_of(rows, bin_value, random)
-    return Regeneration(series=Series(values.T, model.channels, model.time), redrawn_blocks=redrawn)
-
-
-def _grow(
-    start: Callable[[], NDArray[Any]],
-    advance: Callable[[NDArray[Any]], NDArray[Any]],
-    habits: Habits,
-    memory: int,
-    length: int,
-) -> tuple[NDArray[Any], int]:
-    needed = -(-length // habits.block)
-    blocks, redrawn = [start()], 0
-    while len(blocks) <= needed:
-        block = advance(np.concatenate(blocks[-(memory // habits.block + 1) :])[-memory:])
-        if redrawn > 20 + needed or habits.kept_by(block):
-            blocks.append(block)
-            report_progress(len(blocks) / (needed + 1))
-        else:
-            redrawn += 1
-            blocks = blocks[:-1] or [start()]
-    return np.concatenate(blocks[1:])[:length], redrawn

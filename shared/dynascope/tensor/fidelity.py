@@ -1,0 +1,111 @@
+"""The report on how faithful a model is: regenerated data beside data that its fit never saw."""
+
+from pydantic import Field
+
+from dynascope.arrays import Floats
+from dynascope.result import Part
+from dynascope.time_axis import TimeAxis
+
+# A model replays if it copies this much more than held-out data does, or is less novel than this.
+MOST_EXTRA_COPIES = 0.05
+LEAST_NOVELTY = 0.6
+
+
+class _Errors(Part):
+    error: float | None = Field(description="The relative error of regenerated data.")
+    noise_floor: float | None = Field(
+        description="The same error for real data: what chance alone gives at this length."
+    )
+
+
+class Comparison(_Errors):
+    """One number, on both series."""
+
+    held_out: float | None = Field(description="On data that the fit never saw.")
+    regenerated: float | None = Field(description="On regenerated data.")
+
+
+class CurveComparison(_Errors):
+    """A list of numbers, on both series. Errors are relative Euclidean distances."""
+
+    held_out: Floats | None = Field(description="On data that the fit never saw.")
+    regenerated: Floats | None = Field(description="On regenerated data.")
+
+
+class ForecastErrors(Part):
+    """Root mean square errors over the standard deviation, at 1, 2, ... steps ahead."""
+
+    model: Floats = Field(description="Of the model, on held-out data.")
+    persistence: Floats = Field(description="Of repeating the last value.")
+    seasonal_naive: Floats | None = Field(description="Of repeating the last season, if any.")
+    season: int | None = Field(description="That season's length, in samples.")
+
+
+class Fidelity(Part):
+    """The paper's Eq. 1, term by term, with tests for replay and a forecast's errors."""
+
+    channel: str = Field(description="The channel that was judged: the first.")
+    held_out_samples: int = Field(description="How many present samples the fit was not shown.")
+    lyapunov: Comparison = Field(
+        description="The largest exponent, per unit of time, at one setting for both series. "
+        "It is a slope of divergence, and does not say that the series is chaotic."
+    )
+    pacf: CurveComparison = Field(description="Partial autocorrelations at lags 1 to 10.")
+    generalized_entropies: CurveComparison = Field(
+        description="Rényi entropy rates of orders 0 to 5, in nats a sample."
+    )
+    permutation_entropy: Comparison = Field(description="Of ordinal patterns of length 6.")
+    statistical_complexity: Comparison = Field(description="Of the same patterns.")
+    distribution: CurveComparison = Field(
+        description="The 5%, 15%, ... 95% quantiles, in standard deviations from the mean."
+    )
+    copy_rate: float | None = Field(
+        description="The share of regenerated 20-step windows that the training data has too, "
+        "on a grid of 60 bins."
+    )
+    held_out_copy_rate: float | None = Field(description="The same share for held-out data.")
+    novelty: float | None = Field(
+        description="The median distance from a regenerated window to the nearest training window, "
+        "over the same for held-out data: near 1 is honest, near 0 is replay."
+    )
+    replays: bool = Field(
+        description="Whether the copy rate is over 5 points above held-out data's, or the novelty "
+        "is below 0.6."
+    )
+    forecast: ForecastErrors = Field(description="Forecast errors, beside two baselines.")
+    time: TimeAxis = Field(exclude=True)
+    held_out_excerpt: Floats = Field(exclude=True)
+    regenerated_excerpt: Floats = Field(exclude=True)
+
+    def comparisons(self) -> dict[str, Comparison | CurveComparison]:
+        """Each characteristic, by its name in plain words."""
+        return {
+            "Lyapunov exponent": self.lyapunov,
+            "partial autocorrelation": self.pacf,
+            "generalized entropies": self.generalized_entropies,
+            "permutation entropy": self.permutation_entropy,
+            "statistical complexity": self.statistical_complexity,
+            "distribution": self.distribution,
+        }
+
+    def summary(self) -> list[str]:
+        errors = [
+            f"{name} {found.error:.1%} ({found.noise_floor:.1%})"
+            for name, found in self.comparisons().items()
+            if found.error is not None and found.noise_floor is not None
+        ]
+        lines = [f"Errors against held-out data (and noise floors): {', '.join(errors)}."]
+        lines = lines if errors else []
+        if self.copy_rate is not None and self.held_out_copy_rate is not None:
+            novelty = "" if self.novelty is None else f"; their novelty is {self.novelty:.2f}"
+            lines.append(
+                f"{self.copy_rate:.0%} of regenerated windows are in the training data, beside "
+                f"{self.held_out_copy_rate:.0%} of held-out ones{novelty}."
+            )
+        model, persistence = self.forecast.model[-1], self.forecast.persistence[-1]
+        if model >= 0 and persistence >= 0:
+            lines.append(
+                f"{self.forecast.model.size} steps ahead, its forecasts miss by {model:.2g} "
+                f"standard deviations, and the last value by {persistence:.2g}."
+            )
+        return lines

@@ -1,0 +1,61 @@
+"""What `tensor_fit` returns."""
+
+import csv
+import io
+from collections.abc import Callable
+from functools import partial
+
+from pydantic import Field
+
+from dynascope.plots.canvas import Drawing
+from dynascope.result import Result
+from dynascope.tensor.fidelity import Fidelity
+from dynascope.tensor.figures import draw_fidelity, draw_motifs
+from dynascope.tensor.model import Model
+from dynascope.tensor.motifs import Motif
+from dynascope.tensor.relational import Tensor
+from dynascope.tensor.search import Candidate
+
+_NAMES = {"count": "a counted tensor", "ants": "a tensor filled by ants", "cell_maps": "cell maps"}
+
+
+class Fit(Result):
+    """A model, and the evidence of how far it can be trusted."""
+
+    model: Model = Field(description="The model, for `tensor_regenerate` and `tensor_forecast`.")
+    size: int = Field(description="How many numbers the model stores.")
+    entries: int = Field(description="A tensor's entries that are not zero, or the number of maps.")
+    fidelity: Fidelity | None = Field(
+        description="How a model with these settings, fitted without the held-out fifth of the "
+        "series, compares with that fifth. Null if nothing was held out."
+    )
+    motifs: list[Motif] = Field(description="The commonest shapes of the series, commonest first.")
+    # The parameters used name the winner, so sending them again tries no other model. The table
+    # is therefore a file, and not part of the answer.
+    candidates: list[Candidate] = Field(exclude=True)
+
+    def summary(self) -> list[str]:
+        law = self.model.law
+        seasonal = not isinstance(law, Tensor) and law.season
+        kind = _NAMES[self.model.method] + (" around a season" if seasonal else "")
+        first = f"The model is {kind}, and stores {self.size:,} numbers."
+        return [first, *(self.fidelity.summary() if self.fidelity else [])]
+
+    def figures(self) -> dict[str, Drawing]:
+        figures: dict[str, Drawing] = {}
+        if self.fidelity:
+            figures["fidelity"] = partial(draw_fidelity, self.fidelity)
+        if self.motifs:
+            figures["motifs"] = partial(draw_motifs, self.motifs, self.model)
+        return figures
+
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        return {"candidates.csv": self._table} if self.candidates else {}
+
+    def _table(self) -> bytes:
+        rows = [row.settings | row.model_dump(exclude={"settings"}) for row in self.candidates]
+        file = io.StringIO()
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+        return file.getvalue().encode()

@@ -1,0 +1,61 @@
+"""Sample the futures that cell maps give a history."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynascope.arrays import FloatRows
+from dynascope.tensor import map_steps
+from dynascope.tensor.cell_maps import CellMaps, scaled
+from dynascope.tensor.season import Season, Times
+from dynascope.tensor.stored import Matrices, Matrix
+
+_SPARE_LOOKBACK = 20
+_WINDOW_NUMBERS = 1 << 20
+
+Paths = NDArray[np.float64]  # by origin, path, step and channel
+
+
+def map_sampler(maps: CellMaps, data: FloatRows) -> Callable[[Times, Matrices], Paths]:
+    """A function of origins and shocks. A hole in the history takes the value forecast for it."""
+    if maps.season:
+        return partial(_seasonal_paths, maps, maps.season, data)
+    return partial(_paths, maps, maps.mended(scaled(maps.grid, data)))
+
+
+def _paths(maps: CellMaps, mended: Matrix, origins: Times, shocks: Matrices) -> Paths:
+    paths = np.empty((origins.size, *shocks.shape))
+    map_steps.branch(maps.stepper, mended, maps.memory, origins + maps.memory, shocks, paths)
+    return maps.unscaled(paths)
+
+
+def _seasonal_paths(
+    maps: CellMaps, season: Season, data: FloatRows, origins: Times, shocks: Matrices
+) -> Paths:
+    """Each origin has its own alignment with the season, and so its own copy of its recent past."""
+    lookback = 2 * max(maps.memory, round(season.period)) + _SPARE_LOOKBACK
+    shapes, shifts = season.aligned(data, origins)
+    each = max(1, _WINDOW_NUMBERS // (lookback * len(data)))
+    paths = []
+    for own in np.split(np.arange(origins.size), range(each, origins.size, each)):
+        times = origins[own, np.newaxis] + np.arange(-lookback, shocks.shape[1])
+        course = season.at(times, shapes[own, np.newaxis], shifts[own, np.newaxis])
+        past = data.T[times[:, :lookback].clip(0)] - course[:, :lookback]
+        past[times[:, :lookback] < 0] = np.nan
+        level = _level_beyond(past, maps)
+        past -= level
+        # The pasts are laid end to end, and a hole must not be filled from another's.
+        past[:, : maps.memory] = np.nan_to_num(past[:, : maps.memory])
+        mended = maps.mended(scaled(maps.grid, past.reshape(-1, len(data)).T))
+        ahead = _paths(maps, mended, lookback * np.arange(1, own.size + 1), shocks)
+        paths.append(ahead + (course[:, lookback:] + level)[:, np.newaxis])
+    return np.concatenate(paths)
+
+
+def _level_beyond(past: Matrices, maps: CellMaps) -> Matrices:
+    """Each past's mean departure. The series may have drifted since its shapes were taken."""
+    present = np.maximum((~np.isnan(past)).sum(axis=1, keepdims=True), 1)
+    level: Matrices = np.nansum(past, axis=1, keepdims=True) / present
+    return level

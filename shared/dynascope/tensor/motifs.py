@@ -1,0 +1,45 @@
+"""The shapes that a series traces most often."""
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.arrays import FloatRows, Floats
+from dynascope.errors import InputError
+from dynascope.result import Part
+from dynascope.tensor.cell_maps import CellMaps
+from dynascope.tensor.counting import count_tensor
+from dynascope.tensor.relational import Tensor
+from dynascope.time_axis import TimeAxis
+
+_BINS, _LENGTH, _MOST_SAMPLES = 12, 4, 1_000_000
+
+
+class Motif(Part):
+    offsets: list[int] = Field(description="Where each observation lies, from the first.")
+    offsets_time: list[float] = Field(description="The same, in the series' time unit.")
+    values: Floats = Field(description="The mean of each observation's cell, in the first channel.")
+    share: float = Field(description="Its share of all windows of its pattern.")
+
+
+def commonest_motifs(
+    law: Tensor | CellMaps, data: FloatRows, count: int, time: TimeAxis
+) -> list[Motif]:
+    """A tensor's heaviest entries. Cell maps keep no counts, so theirs come from a coarse tensor."""
+    if not count:
+        return []
+    if isinstance(law, CellMaps):
+        try:
+            law = count_tensor(data[:1, -_MOST_SAMPLES:], _BINS, _LENGTH, [1])
+        except InputError:
+            return []
+    totals, motifs = np.bincount(law.pattern, law.weights), []
+    for entry in law.heaviest(count):
+        offsets = np.append(0, np.cumsum(law.patterns[law.pattern[entry]])).tolist()
+        motif = Motif(
+            offsets=offsets,
+            offsets_time=[time.duration(offset) for offset in offsets],
+            values=law.means[law.symbols[entry], 0],
+            share=law.weights[entry] / totals[law.pattern[entry]],
+        )
+        motifs.append(motif)
+    return motifs

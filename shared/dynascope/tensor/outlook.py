@@ -1,0 +1,150 @@
+"""Forecasts from sampled paths: their mean, and an interval calibrated on held-out data."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from dynascope.arrays import FloatRows
+from dynascope.execution import parallel_map
+from dynascope.tensor import walks
+from dynascope.tensor.cell_maps import CellMaps
+from dynascope.tensor.map_paths import Paths, map_sampler
+from dynascope.tensor.relational import Tensor
+from dynascope.tensor.split import Split, Times
+from dynascope.tensor.stored import Matrices, Matrix
+
+CALIBRATED_STEPS = 24
+_CALIBRATED_LEVEL = 0.9
+_LONGEST_LEAD = 1_024
+_CHUNK_NUMBERS = 1 << 19
+# A stretch counts for half when it rests on this many independent errors.
+_HALF_TRUST = 10
+
+
+class Outlook(NamedTuple):
+    """Each array is by origin, step and channel."""
+
+    mean: Matrices
+    lower: Matrices
+    median: Matrices
+    upper: Matrices
+
+
+def usual_paths(law: Tensor | CellMaps) -> int:
+    return 16 if isinstance(law, Tensor) else 64
+
+
+def look_ahead(
+    law: Tensor | CellMaps,
+    data: FloatRows,
+    origins: Times,
+    horizon: int,
+    paths: int,
+    seed: int,
+    level: float | None = None,
+    stretch: Matrix | None = None,
+    greedy: bool = False,
+) -> Outlook:
+    """Forecast from each origin, using only what came before it. No `level`, no interval.
+
+    All origins share their random draws, so that none's forecast depends on the others.
+    """
+    data = data[:, : origins.max()]
+    # Holes just before an origin are steps to be sampled too, and widen its interval.
+    last_seen = np.maximum.accumulate(np.arange(1, data.shape[1] + 1) * ~np.isnan(data).all(axis=0))
+    leads = np.minimum(origins - np.maximum(last_seen[origins - 1], 1), _LONGEST_LEAD)
+    sample = _sampler(law, data, (int(leads.max()) + horizon, paths, len(data)), seed)
+
+    def run(own: Times) -> Outlook:
+        steps = leads[own, np.newaxis] + np.arange(horizon)
+        starts, count = origins[own] - leads[own], int(steps.max()) + 1
+
+        def follow(likeliest: bool) -> Paths:
+            found = sample(starts, count, likeliest)
+            if count == horizon:
+                return found
+            return np.take_along_axis(found, steps[:, np.newaxis, :, np.newaxis], axis=2)
+
+        found = follow(False)
+        mean = (follow(True) if greedy else found).mean(axis=1)
+        if level is None:
+            return Outlook(mean, mean, mean, mean)
+        lower, median, upper = _quantiles(found, level)
+        # A tensor knows a value only to within its bin.
+        blur = law.grid.width / 2 if isinstance(law, Tensor) else 0
+        factor = _stretch_at(stretch, steps)
+        lower = np.minimum(median - factor * (median - lower + blur), mean)
+        upper = np.maximum(median + factor * (upper - median + blur), mean)
+        return Outlook(mean, lower, median, upper)
+
+    chunks = _chunks(leads, horizon, paths * len(data))
+    back = np.argsort(np.concatenate(chunks))
+    parts = zip(*parallel_map(run, chunks), strict=True)
+    return Outlook(*(np.concatenate(part)[back] for part in parts))
+
+
+def calibrate(law: Tensor | CellMaps, split: Split, seed: int) -> Matrix:
+    """By step and channel, how far to stretch 90% intervals for them to cover that share."""
+    origins = split.origins(300 if isinstance(law, Tensor) else 800)
+    if not origins.size:
+        return np.ones((0, 0))
+    _, lower, median, upper = look_ahead(
+        law, split.data, origins, CALIBRATED_STEPS, usual_paths(law), seed, _CALIBRATED_LEVEL
+    )
+    miss = split.ahead(origins, CALIBRATED_STEPS) - median
+    reach = np.where(miss > 0, upper - median, median - lower)
+    needed = np.sort(np.abs(miss) / np.maximum(reach, 1e-9 * law.grid.width), axis=0)
+    known = (~np.isnan(needed)).sum(axis=0)
+    rank = np.minimum(np.ceil(_CALIBRATED_LEVEL * (known + 1)), known).astype(int) - 1
+    stretch = np.nan_to_num(np.take_along_axis(needed, rank[np.newaxis], axis=0)[0], nan=1)
+    independent = np.minimum(known, split.held.sum() / np.arange(1, len(known) + 1)[:, np.newaxis])
+    trusted: Matrix = stretch.clip(0.1, 30) ** (independent / (independent + _HALF_TRUST))
+    return trusted
+
+
+def _sampler(
+    law: Tensor | CellMaps, data: FloatRows, shape: tuple[int, int, int], seed: int
+) -> Callable[[Times, int, bool], Paths]:
+    """Paths from given origins, for a number of steps: sampled ones, or the one likeliest."""
+    # At each step the paths share out the quantiles evenly, which steadies their mean.
+    ranks = np.random.default_rng(seed).random(shape).argsort(axis=1).transpose(1, 0, 2)
+    shares = (ranks + 0.5) / len(ranks)
+    if isinstance(law, Tensor):
+        symbols = law.symbols_of(data)
+        return lambda origins, steps, greedy: walks.sample_paths(
+            law, symbols, origins, shares[: 1 if greedy else None, :steps, 0].copy(), greedy
+        )
+    follow, shocks = map_sampler(law, data), law.shocks_for(scipy.special.ndtri(shares))
+    shocks -= shocks.mean(axis=0)
+    return lambda origins, steps, greedy: follow(
+        origins, np.zeros((1, steps, len(data))) if greedy else shocks[:, :steps].copy()
+    )
+
+
+def _chunks(leads: Times, horizon: int, width: int) -> list[Times]:
+    """Groups of origins with like leads, each small enough to hold its paths in cache."""
+    classes, chunks = np.log2(leads + horizon).astype(int), []
+    for size in np.unique(classes):
+        members = np.flatnonzero(classes == size)
+        each = max(1, _CHUNK_NUMBERS // (width << size))
+        chunks += np.split(members, range(each, members.size, each))
+    return chunks
+
+
+def _quantiles(paths: Paths, level: float) -> list[Matrices]:
+    ordered, count = np.sort(np.moveaxis(paths, 1, -1).copy()), paths.shape[1]
+    places = (np.array([1 - level, 1, 1 + level]) / 2 * count - 0.5).clip(0, count - 1)
+    sides = ((ordered[..., int(p)], ordered[..., int(np.ceil(p))], p % 1) for p in places)
+    return [below + share * (above - below) for below, above, share in sides]
+
+
+def _stretch_at(stretch: Matrix | None, steps: Times) -> NDArray[np.float64] | float:
+    """Past the calibrated steps the stretch fades, as paths and truth both forget their start."""
+    if stretch is None or not stretch.size:
+        return 1.0
+    fading = np.minimum(1, len(stretch) / (steps[..., np.newaxis] + 1))
+    factors: NDArray[np.float64] = stretch[steps.clip(max=len(stretch) - 1)] ** fading
+    return factors

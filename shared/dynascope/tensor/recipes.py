@@ -1,0 +1,136 @@
+"""The settings that make one model, and the list of them that a search tries."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dynascope.arrays import FloatRows
+from dynascope.tensor.ants import AntOptions, ant_tensor
+from dynascope.tensor.cell_maps import CellMaps
+from dynascope.tensor.counting import count_tensor
+from dynascope.tensor.map_fitting import fit_cell_maps
+from dynascope.tensor.model import Method
+from dynascope.tensor.relational import Tensor
+from dynascope.tensor.season import Season, phase_count
+
+# Bins, pattern length and widest gap. A tensor asked for by name takes the first that does not
+# replay; those that compete with cell maps are small enough to need little pruning.
+_TENSORS = [(100, 4, 3), (60, 4, 3), (30, 4, 3), (16, 4, 3), (16, 3, 2), (16, 2, 1)]
+_SMALL_TENSORS = [(60, 3, 1), (12, 4, 2), (8, 9, 1)]
+_ROOM_FOR_A_FULL_TENSOR = 1_000_000
+
+# Bins, symbols in a context, inputs, and how many of those are curved. Clean low-dimensional
+# dynamics want fine cells of few inputs; noise wants many inputs to average over, in coarse cells.
+_MAPS = [
+    (20, 3, 4, 4),
+    (30, 3, 4, 4),
+    (20, 3, 6, 4),
+    (20, 2, 2, 2),
+    (10, 2, 4, 4),
+    (6, 3, 8, 8),
+    (4, 4, 16, 16),
+    (8, 1, 8, 0),
+    (2, 0, 1, 0),
+    (2, 0, 4, 0),
+    (2, 0, 24, 0),
+]
+_STRIDED_MAPS = [(20, 3, 4, 4), (8, 3, 6, 6)]
+_CYCLES_A_SHAPE = 7
+_MOST_SHAPES = 12
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The parameters of `tensor_fit` that fix a model. Those of the other family are None."""
+
+    method: Method
+    bins: int
+    pattern_length: int
+    gaps: tuple[int, ...] | None = None
+    delays: tuple[int, ...] | None = None
+    curved_inputs: int | None = None
+    period: float | None = None
+    shapes: int | None = None
+    noise: float | None = None
+
+    def params(self) -> dict[str, Any]:
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+
+    def with_noise(self, noise: float) -> "Recipe":
+        return replace(self, noise=noise)
+
+    def fit(
+        self, data: FloatRows, most_numbers: int, ants: AntOptions, seed: int
+    ) -> Tensor | CellMaps:
+        if self.delays:
+            season = Season.of(data, self.period, self.shapes or 1) if self.period else None
+            form = (self.bins, self.pattern_length - 1, list(self.delays), self.curved_inputs or 0)
+            maps = fit_cell_maps(data, *form, season, most_numbers)
+            return maps if self.noise is None else maps.with_noise(self.noise)
+        shape = (self.bins, self.pattern_length, list(self.gaps or ()))
+        if self.method == "count":
+            return count_tensor(data, *shape).pruned(most_numbers)
+        return ant_tensor(data, *shape, ants, np.random.default_rng(seed)).pruned(most_numbers)
+
+
+def tensor_recipes(method: Method, fixed: dict[str, Any]) -> list[Recipe]:
+    """Tensors from the finest to the coarsest. Given bins, there is only one."""
+    return _tensors(method, _TENSORS[: 1 if "bins" in fixed else None], fixed)
+
+
+def rival_tensor_recipes(most_numbers: int, fixed: dict[str, Any]) -> list[Recipe]:
+    large = _TENSORS[:1] if most_numbers >= _ROOM_FOR_A_FULL_TENSOR else []
+    return _tensors("count", large + _SMALL_TENSORS, fixed)
+
+
+def map_recipes(
+    shape: tuple[int, ...], lag: int, periods: list[float], most_numbers: int, fixed: dict[str, Any]
+) -> list[Recipe]:
+    """Cell maps for a series whose own lag and periods are given, with the `fixed` settings."""
+    channels, length = shape
+
+    def maps(bins: int, depth: int, inputs: int, curved: int, stride: int = 1) -> Recipe:
+        delays = [1 + stride * k for k in range(-(-inputs // channels))]
+        # Widely spaced inputs leave out the present slope.
+        delays += [2] if stride > 1 else []
+        return Recipe("cell_maps", bins, depth + 1, delays=tuple(delays), curved_inputs=curved)
+
+    recipes = [maps(*form) for form in _MAPS]
+    if lag >= 4:
+        recipes += [maps(*form, stride=lag // 2) for form in _STRIDED_MAPS]
+    if periods:
+        near = [round(period) + step for period in periods for step in (-1, 0, 1, 2)]
+        seasonal = tuple(sorted({1, 2, 3, 4, *near}))
+        recipes += [
+            replace(maps(*form), delays=seasonal) for form in [(2, 0, 1, 0), (6, 2, 1, 4)]
+        ]
+    if period := fixed.get("period", max(periods, default=None)):
+        room = most_numbers // (2 * phase_count(period) * channels)
+        several = max(1, min(int(length / period / _CYCLES_A_SHAPE), _MOST_SHAPES, room))
+        bases = [maps(2, 0, 4, 0), *([recipes[-2]] if periods else [])]
+        recipes = [] if "period" in fixed else recipes
+        recipes += [replace(r, period=period, shapes=n) for n in (several, 1) for r in bases]
+    return _distinct([_feasible(replace(recipe, **fixed), channels) for recipe in recipes])
+
+
+def _tensors(
+    method: Method, forms: list[tuple[int, int, int]], fixed: dict[str, Any]
+) -> list[Recipe]:
+    recipes = [Recipe(method, bins, length, tuple(range(1, gap + 1))) for bins, length, gap in forms]
+    return _distinct([replace(recipe, **fixed) for recipe in recipes])
+
+
+def _feasible(recipe: Recipe, channels: int) -> Recipe:
+    """The recipe, using no more inputs than it has."""
+    inputs = len(recipe.delays or ()) * channels
+    return replace(
+        recipe,
+        pattern_length=min(recipe.pattern_length, inputs + 1),
+        curved_inputs=min(recipe.curved_inputs or 0, inputs),
+        shapes=recipe.shapes if recipe.period else None,
+    )
+
+
+def _distinct(recipes: list[Recipe]) -> list[Recipe]:
+    return list(dict.fromkeys(recipes))

@@ -1,0 +1,162 @@
+"""What a call of `tensor_fit` asks for: whether it can be done, at what cost, and by which models."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from dynascope.analysis import Cost
+from dynascope.arrays import FloatRows
+from dynascope.embedding.lag import choose_lag
+from dynascope.errors import InputError, TooLargeError, TooShortError
+from dynascope.parameters import Auto
+from dynascope.series import Series
+from dynascope.tensor.ants import AntOptions
+from dynascope.tensor.cell_maps import MOST_MAP_BINS, CellMaps, term_count
+from dynascope.tensor.judge import FEWEST_SAMPLES
+from dynascope.tensor.map_fitting import WINDOWS_PER_INPUT
+from dynascope.tensor.model import Method
+from dynascope.tensor.outlook import CALIBRATED_STEPS
+from dynascope.tensor.recipes import Recipe, map_recipes, rival_tensor_recipes, tensor_recipes
+from dynascope.tensor.relational import MOST_ENTRIES, MOST_PATTERNS, Tensor
+from dynascope.tensor.search import BUDGETS
+
+Search = Literal["full", "quick", "none"]
+
+_SIZE_A_CHANNEL = 20_000
+_UNLIMITED = 10**12
+_MOST_CHANNELS = 100
+_MOST_TERMS = 1_000
+_OF_TENSORS = {"gaps"}
+_OF_MAPS = {"delays", "curved_inputs", "period", "shapes", "noise"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """`fixed` holds the fields of a `Recipe` that the caller set."""
+
+    method: Method | Auto
+    fixed: dict[str, Any]
+    max_size: int | None
+    ants: AntOptions
+    search: Search
+    seed: int
+    channels: int
+
+    @classmethod
+    def of(cls, series: Series, params: dict[str, Any]) -> Self:
+        given = {name: value for name, value in params.items() if value not in ("auto", None)}
+        names = {"bins", "pattern_length"} | _OF_TENSORS | _OF_MAPS
+        fixed = {name: given[name] for name in names & given.keys()}
+        if "max_gap" in given:
+            fixed.setdefault("gaps", range(1, given["max_gap"] + 1))
+        if "gaps" in fixed:
+            fixed["gaps"] = tuple(sorted(set(fixed["gaps"])))
+            if fixed["gaps"][-1] > given.get("max_gap", np.inf):
+                raise InputError("gaps has a gap wider than max_gap. Give only one of the two.")
+        if "delays" in fixed:
+            fixed["delays"] = tuple(dict.fromkeys(fixed["delays"]))
+        if params["period"] is None and params["method"] in ("auto", "cell_maps"):
+            fixed["period"] = None
+
+        max_size, channels = params["max_size"], len(series.channels)
+        if max_size == "auto":
+            max_size = None if params["method"] in ("count", "ants") else _SIZE_A_CHANNEL * channels
+        method = _implied_method(params["method"], fixed, params["ants"])
+        return cls(method, fixed, max_size, params["ants"], params["search"], params["seed"], channels)
+
+    @property
+    def is_tensor(self) -> bool:
+        return self.method in ("count", "ants")
+
+    @property
+    def room(self) -> int:
+        """The numbers left for the law, beside the calibration of its intervals."""
+        return (self.max_size or _UNLIMITED) - CALIBRATED_STEPS * self.channels
+
+    def fit(self, recipe: Recipe, data: FloatRows) -> Tensor | CellMaps:
+        return recipe.fit(data, self.room, self.ants, self.seed)
+
+    def tensor_recipes(self) -> list[Recipe]:
+        return tensor_recipes("ants" if self.method == "ants" else "count", self.fixed)
+
+    def rival_recipes(self, data: FloatRows, periods: list[float]) -> list[Recipe]:
+        """Cell maps, and tensors too if the family is open."""
+        lag = 1 if "delays" in self.fixed else choose_lag(data[0]).lag
+        recipes = map_recipes(data.shape, lag, periods, self.room, self.fixed)
+        shared = {name: value for name, value in self.fixed.items() if name != "period"}
+        return recipes + (rival_tensor_recipes(self.room, shared) if self.method == "auto" else [])
+
+    def check(self, series: Series) -> None:
+        if self.channels > _MOST_CHANNELS:
+            raise TooLargeError(
+                f"A model takes up to {_MOST_CHANNELS} channels, and the series has "
+                f"{self.channels:,}. Set `channel` to fewer."
+            )
+        needed = self._check_tensor() if self.is_tensor else self._check_maps()
+        series.require_length(needed, "this model")
+        if any(series.missing):
+            series.require_variation()
+            if (whole := np.count_nonzero(~np.isnan(series.data).any(axis=0))) < needed:
+                raise TooShortError.needing(needed, whole, "this model, not counting its holes")
+
+    def cost(self, length: int) -> Cost:
+        searched = 0 if self.search == "none" else min(length, BUDGETS[self.search].samples)
+        seconds, memory = 2e-5 * searched + 2e-7 * length, 1e8 + 70 * length * self.channels
+        if not self.is_tensor:
+            return Cost(0.3 + seconds, memory)
+        recipe = self.tensor_recipes()[0]
+        patterns = len(recipe.gaps or ()) ** (recipe.pattern_length - 1)
+        visits, each = length * patterns, 1.5e-8
+        if self.method == "ants":
+            visits, each = self.ants.steps_for(visits), 5e-7
+        seconds += each * visits * (1 + searched / length) + 3e-7 * searched * patterns
+        entries = min(visits, 30 * patterns * length**0.6, MOST_ENTRIES)
+        return Cost(seconds, memory + 100 * entries, "max_gap, pattern_length or ants.steps")
+
+    def _check_tensor(self) -> int:
+        recipe = self.tensor_recipes()[0]
+        gaps, teeth = recipe.gaps or (), recipe.pattern_length
+        if teeth < 2:
+            raise InputError("pattern_length: a tensor needs at least 2.")
+        if (patterns := len(gaps) ** (teeth - 1)) > MOST_PATTERNS:
+            raise TooLargeError(
+                f"These settings make {patterns:,} patterns, and the most is {MOST_PATTERNS:,}. "
+                "Lower pattern_length or max_gap, or list fewer gaps."
+            )
+        return (teeth - 1) * max(gaps) + 1
+
+    def _check_maps(self) -> int:
+        if self.fixed.get("bins", 0) > MOST_MAP_BINS:
+            raise InputError(f"bins: cell maps take up to {MOST_MAP_BINS}.")
+        if "shapes" in self.fixed and not self.fixed.get("period"):
+            raise InputError("shapes belongs to a season. Give period too.")
+        delays = self.fixed.get("delays", (1,))
+        inputs = len(delays) * self.channels
+        if term_count(inputs, min(inputs, self.fixed.get("curved_inputs", 0))) > _MOST_TERMS:
+            raise TooLargeError(
+                f"A map may have up to {_MOST_TERMS:,} terms. Use fewer delays or curved_inputs."
+            )
+        cycles = (self.fixed.get("period") or 0) * 2 * self.fixed.get("shapes", 1)
+        # A fifth may be held out.
+        windows = 2 * WINDOWS_PER_INPUT * (inputs + 1)
+        return max(FEWEST_SAMPLES, int(cycles), int(1.25 * max(delays)) + windows)
+
+
+def _implied_method(method: Method | Auto, fixed: dict[str, Any], ants: AntOptions) -> Method | Auto:
+    """A setting that only one family has chooses that family, and is refused for the other."""
+    of_maps = sorted(name for name in _OF_MAPS if fixed.get(name) is not None)
+    if method == "auto":
+        if ants != AntOptions():
+            method = "ants"
+        elif "gaps" in fixed or (fixed.get("bins", 0) > MOST_MAP_BINS and not of_maps):
+            method = "count"
+        elif of_maps or fixed.get("pattern_length") == 1:
+            method = "cell_maps"
+    if method in ("count", "ants"):
+        fixed.pop("period", None)
+        if of_maps:
+            raise InputError(f'{of_maps[0]} is for method="cell_maps". Leave it out of a tensor.')
+    if method == "cell_maps" and "gaps" in fixed:
+        raise InputError("gaps and max_gap are for tensors. Give cell maps delays instead.")
+    return method

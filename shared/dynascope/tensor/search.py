@@ -1,0 +1,162 @@
+"""The paper's Eq. 1 and 2: among models that fit the budget, find the most faithful."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.arrays import FloatRows, Floats
+from dynascope.errors import InputError
+from dynascope.execution import parallel_map, report_progress, stage
+from dynascope.result import Part
+from dynascope.tensor.cell_maps import CellMaps
+from dynascope.tensor.fidelity import Fidelity
+from dynascope.tensor.growing import habits_of
+from dynascope.tensor.judge import Judge, Sample
+from dynascope.tensor.recipes import Recipe
+from dynascope.tensor.relational import Tensor
+
+Law = Tensor | CellMaps
+Fitter = Callable[[Recipe, FloatRows], Law]
+Verdict = Literal["chosen", "less faithful", "forecasts worse", "replays", "falls into cycles"]
+
+# Errors of one step add up to false noise in a regenerated series, unless they are true noise.
+_NOISES = (1.0, 0.8, 0.5, 0.1)
+# Doubling the mismatch costs as much as forecasting worse by this share, plus this much.
+_WORSE_BY_SHARE, _WORSE_BY = 0.1, 0.01
+# Differences well inside the noise floor should count for little.
+_LEAST_MISMATCH = 0.5
+
+
+class Budget(NamedTuple):
+    samples: int  # the search sees only this many, at the end of the series
+    finalists: int  # how many sound models are regenerated from
+
+
+BUDGETS = {"full": Budget(125_000, 4), "quick": Budget(12_500, 1)}
+
+
+class Candidate(Part):
+    """One row of the search's table."""
+
+    settings: dict[str, Any] = Field(description="The parameters that fit this model.")
+    size: int = Field(description="How many numbers it stores.")
+    forecast_error: float = Field(description="Its mean error over 1 to 10 steps ahead.")
+    mismatch: float | None = Field(description="Its errors in noise floors, if it was regenerated.")
+    verdict: Verdict = Field(description="What became of it.")
+
+
+@dataclass
+class Trial:
+    """A model fitted without the held-out data, and what is known of it so far."""
+
+    recipe: Recipe
+    law: Law
+    forecast_errors: Floats
+    mismatch: float | None = None
+    fidelity: Fidelity | None = None
+    trapped: bool = False
+
+    @property
+    def forecast_error(self) -> float:
+        known = self.forecast_errors[~np.isnan(self.forecast_errors)]
+        return float(known.mean()) if known.size else 0.0
+
+    @property
+    def sound(self) -> bool:
+        return self.fidelity is not None and not (self.fidelity.replays or self.trapped)
+
+    def row(self, chosen: bool) -> Candidate:
+        verdict: Verdict = "chosen" if chosen else "less faithful"
+        if not (chosen or self.sound):
+            verdict = "replays" if self.fidelity else "forecasts worse"
+            verdict = "falls into cycles" if self.trapped else verdict
+        return Candidate(
+            settings=self.recipe.params(),
+            size=self.law.size,
+            forecast_error=self.forecast_error,
+            mismatch=self.mismatch,
+            verdict=verdict,
+        )
+
+
+def most_faithful(
+    recipes: list[Recipe], fit: Fitter, judge: Judge, finalists: int
+) -> tuple[Trial, list[Trial]]:
+    """The winner and all trials. Forecasts are cheap and steady, so they pick the finalists."""
+    with stage(0, 0.4):
+        outcomes = parallel_map(lambda recipe: _try(recipe, fit, judge), recipes)
+    trials = sorted(_fitted(outcomes), key=lambda trial: trial.forecast_error)
+    least = trials[0].forecast_error
+
+    def score(trial: Trial) -> float:
+        worse = (trial.forecast_error - least) / (_WORSE_BY_SHARE * least + _WORSE_BY)
+        return worse + float(np.log2(1 + (trial.mismatch or 0) / _LEAST_MISMATCH))
+
+    judged: list[Trial] = []
+    for trial in trials:
+        sound = [other for other in judged if other.sound]
+        # Before it is judged, a trial's score is the best that it can end with.
+        if sound and score(trial) >= min(map(score, sound)):
+            break
+        # Each family has its own finalists: a tensor may be the only one to keep a series' ties.
+        kin = [other for other in judged if type(other.law) is type(trial.law)]
+        if sum(other.sound for other in kin) < finalists and len(kin) < finalists + 3:
+            done = 0.4 + 0.6 * (1 - 0.7 ** len(judged))
+            with stage(done, done):
+                _regenerate(trial, judge)
+            judged.append(trial)
+    return min(judged, key=lambda trial: (not trial.sound, score(trial))), trials
+
+
+def first_sound(recipes: list[Recipe], fit: Fitter, judge: Judge) -> tuple[Trial, list[Trial]]:
+    """The first model that neither replays nor falls into cycles, or else the last; and all trials."""
+
+    def outcomes() -> Iterator[Trial | InputError]:
+        for number, recipe in enumerate(recipes):
+            with stage(number / len(recipes), number / len(recipes)):
+                outcome = _try(recipe, fit, judge)
+                if isinstance(outcome, Trial):
+                    _regenerate(outcome, judge)
+            yield outcome
+            if isinstance(outcome, Trial) and outcome.sound:
+                return
+
+    trials = _fitted(list(outcomes()))
+    report_progress(1)
+    return trials[-1], trials
+
+
+def _try(recipe: Recipe, fit: Fitter, judge: Judge) -> Trial | InputError:
+    try:
+        law = fit(recipe, judge.split.training)
+    except InputError as error:
+        return error
+    return Trial(recipe, law, judge.forecast_errors(law))
+
+
+def _fitted(outcomes: list[Trial | InputError]) -> list[Trial]:
+    trials = [outcome for outcome in outcomes if isinstance(outcome, Trial)]
+    if not trials:
+        raise next(outcome for outcome in outcomes if isinstance(outcome, InputError))
+    return trials
+
+
+def _regenerate(trial: Trial, judge: Judge) -> None:
+    """Judge the trial. An open noise level is first set by the training data alone."""
+    law, habits = trial.law, habits_of(trial.law, judge.split.training)
+    if isinstance(law, CellMaps) and trial.recipe.noise is None:
+        found: list[tuple[bool, float, float, Sample]] = []
+        for noise in _NOISES:
+            sample = judge.regenerate(law.with_noise(noise), habits)
+            found.append((sample.trapped, judge.mismatch(sample, held_out=False), -noise, sample))
+            if found[-1][:2] > (min(found)[0], 2 * min(found)[1] + _LEAST_MISMATCH):
+                break
+        _, _, noise, sample = min(found)
+        trial.recipe, trial.law = trial.recipe.with_noise(-noise), law.with_noise(-noise)
+    else:
+        sample = judge.regenerate(law, habits)
+    trial.trapped, trial.mismatch = sample.trapped, judge.mismatch(sample, held_out=True)
+    trial.fidelity = judge.fidelity(sample, trial.forecast_errors)
