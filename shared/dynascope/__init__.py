@@ -12,7 +12,7 @@ from dynascope.recurrence import recurrence, rqa
 from dynascope.series import Series
 from dynascope.spectrum import spike_spectrum
 from dynascope.systems import simulate
-from dynascope.tensor import Model, tensor_fit, tensor_regenerate
+from dynascope.tensor import Model, tensor_fit, tensor_forecast, tensor_regenerate
 from dynascope.transforms import transform
 from dynascope.windows import windowed
 
@@ -36,6 +36,7 @@ __all__ = [
     "simulate",
     "spike_spectrum",
     "tensor_fit",
+    "tensor_forecast",
     "tensor_regenerate",
     "transform",
     "windowed",

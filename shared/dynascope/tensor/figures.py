@@ -56,7 +56,9 @@ def draw_motifs(motifs: list[Motif], model: Model, figure: "Figure") -> None:
     scale, unit = duration_scale(model.time, max(motif.offsets[-1] for motif in shown))
     for axes, motif in zip(grid.flat, shown, strict=False):
         axes.plot(np.array(motif.offsets) * scale, motif.values, "o-", color=_REAL, markersize=4)
-        axes.set(title=f"{motif.share:.2%} of windows", ylim=(model.span.low[0], model.span.high[0]))
+        axes.set(
+            title=f"{motif.share:.2%} of windows", ylim=(model.span.low[0], model.span.high[0])
+        )
     for axes in grid.flat[len(shown) :]:
         axes.set_visible(False)
     figure.supxlabel(unit, fontsize="medium")

@@ -145,7 +145,9 @@ def tensor_fit(
 
     with stage(0.85, 1):
         law = request.fit(recipe, series.data)
-    model = Model(recipe.method, series.channels, series.time, law, habits_of(law, series.data), stretch)
+    model = Model(
+        recipe.method, series.channels, series.time, law, habits_of(law, series.data), stretch
+    )
     return Fit(
         model=model,
         size=model.size,

@@ -24,7 +24,9 @@ _SHOWN_HISTORY = 100
 # A history this many training ranges away is of another series, or in other units.
 _FARTHEST_HISTORY = 1e6
 
-_Origins = Annotated[list[Annotated[int, Field(ge=1, le=10**12)]], Field(min_length=1, max_length=10**6)]
+_Origins = Annotated[
+    list[Annotated[int, Field(ge=1, le=10**12)]], Field(min_length=1, max_length=10**6)
+]
 
 
 class Band(Part):
@@ -84,7 +86,9 @@ def _check(
             f"A forecast holds up to {_MOST_NUMBERS:,} numbers. Lower horizon, origins or paths."
         )
     (low, high), span = series.extremes, model.span
-    if (np.fmax(span.low - low, high - span.high) > _FARTHEST_HISTORY * (span.high - span.low)).any():
+    if (
+        np.fmax(span.low - low, high - span.high) > _FARTHEST_HISTORY * (span.high - span.low)
+    ).any():
         raise InputError("The series lies far from the one the model was fitted to. Fit another.")
 
 
@@ -177,7 +181,9 @@ def _doubts(series: Series, model: Model, origins: Integers) -> list[str]:
         )
     if (np.fmax(span.low - last, last - span.high) > (span.high - span.low) / 10).any():
         doubts.append("The series has left the range that the model was fitted to.")
-    if series.time.kind == model.time.kind and not np.isclose(series.time.step, model.time.step, atol=0):
+    if series.time.kind == model.time.kind and not np.isclose(
+        series.time.step, model.time.step, atol=0
+    ):
         doubts.append(
             f"The series has a step of {series.time.step:g}, and the model was fitted to one of "
             f"{model.time.step:g}."

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dynascope.arrays import Floats
 from dynascope.characteristics.entropies import entropy_rates
-from dynascope.characteristics.exponent import choose_setting, largest_exponent
+from dynascope.characteristics.exponent import Setting, choose_setting, largest_exponent
 from dynascope.characteristics.pacf import partial_autocorrelation
 from dynascope.errors import InputError
 from dynascope.ordinal.entropy import entropy_and_complexity
@@ -92,7 +92,7 @@ class Judge:
         return Sample(pieces, self._measure(pieces), grown.trapped)
 
     def mismatch(self, sample: Sample, held_out: bool) -> float:
-        """The root mean square of the errors, in noise floors, against held-out or training data."""
+        """The root mean square error, in noise floors, against held-out or training data."""
         ratios = []
         for name, real in self._real_measures.items():
             floor = _error(real[1:], real[:1])
@@ -141,7 +141,7 @@ class Judge:
         return self._memory.copy_rate(self._real[0]), self._memory.distance(self._real[0])
 
     @cached_property
-    def _setting(self) -> Any:
+    def _setting(self) -> Setting:
         return choose_setting(self._real[0])
 
     def _measure(self, pieces: list[Floats]) -> Measures:
@@ -176,7 +176,7 @@ class Judge:
 
     def _with_baselines(self, model: Floats) -> ForecastErrors:
         origins, steps = self.split.origins(1_000), np.arange(STEPS_AHEAD)
-        season, seasonal = round(max(self.periods, default=0)) or None, None
+        season, seasonal = round(self.periods[0]) if self.periods else None, None
         if season:
             earlier = origins[:, np.newaxis] + steps % season - season
             guesses = np.where(earlier >= 0, self.values[earlier.clip(0)], np.nan)

@@ -51,7 +51,7 @@ def fit_cell_maps(
     season: Season | None,
     most_numbers: int,
 ) -> CellMaps:
-    """Maps for the commonest cells of the first `depth` inputs, as many as `most_numbers` allows."""
+    """Maps for the commonest cells of the first `depth` inputs, within `most_numbers`."""
     times = whole_windows(data, delays)
     data = departures(data, season)
     grid, channels = Grid.over(data, bins), len(data)
@@ -166,7 +166,9 @@ def _solve(products: Matrices, tree: _Tree, linear: int, channels: int) -> tuple
         gram, cross = products[level, used, used], products[level, used, terms:]
         squares = products[level, terms:, terms:].diagonal(axis1=1, axis2=2)
         left = cross - gram @ prior
-        correction, deviations[level] = _ridge(gram, left, squares - (prior * (cross + left)).sum(1))
+        correction, deviations[level] = _ridge(
+            gram, left, squares - (prior * (cross + left)).sum(1)
+        )
         coefficients[level, used] = prior + correction
     return coefficients.mT, deviations
 

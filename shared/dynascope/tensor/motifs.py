@@ -24,7 +24,7 @@ class Motif(Part):
 def commonest_motifs(
     law: Tensor | CellMaps, data: FloatRows, count: int, time: TimeAxis
 ) -> list[Motif]:
-    """A tensor's heaviest entries. Cell maps keep no counts, so theirs come from a coarse tensor."""
+    """A tensor's heaviest entries. Cell maps keep no counts, so a coarse tensor stands in."""
     if not count:
         return []
     if isinstance(law, CellMaps):

@@ -102,10 +102,8 @@ def map_recipes(
     if periods:
         near = [round(period) + step for period in periods for step in (-1, 0, 1, 2)]
         seasonal = tuple(sorted({1, 2, 3, 4, *near}))
-        recipes += [
-            replace(maps(*form), delays=seasonal) for form in [(2, 0, 1, 0), (6, 2, 1, 4)]
-        ]
-    if period := fixed.get("period", max(periods, default=None)):
+        recipes += [replace(maps(*form), delays=seasonal) for form in [(2, 0, 1, 0), (6, 2, 1, 4)]]
+    if period := fixed.get("period", periods[0] if periods else None):
         room = most_numbers // (2 * phase_count(period) * channels)
         several = max(1, min(int(length / period / _CYCLES_A_SHAPE), _MOST_SHAPES, room))
         bases = [maps(2, 0, 4, 0), *([recipes[-2]] if periods else [])]
@@ -117,7 +115,9 @@ def map_recipes(
 def _tensors(
     method: Method, forms: list[tuple[int, int, int]], fixed: dict[str, Any]
 ) -> list[Recipe]:
-    recipes = [Recipe(method, bins, length, tuple(range(1, gap + 1))) for bins, length, gap in forms]
+    recipes = [
+        Recipe(method, bins, length, tuple(range(1, gap + 1))) for bins, length, gap in forms
+    ]
     return _distinct([replace(recipe, **fixed) for recipe in recipes])
 
 

@@ -1,4 +1,4 @@
-"""What a call of `tensor_fit` asks for: whether it can be done, at what cost, and by which models."""
+"""What a call of `tensor_fit` asks for: whether it can be done, its cost, and its candidates."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -63,7 +63,9 @@ class Request:
         if max_size == "auto":
             max_size = None if params["method"] in ("count", "ants") else _SIZE_A_CHANNEL * channels
         method = _implied_method(params["method"], fixed, params["ants"])
-        return cls(method, fixed, max_size, params["ants"], params["search"], params["seed"], channels)
+        return cls(
+            method, fixed, max_size, params["ants"], params["search"], params["seed"], channels
+        )
 
     @property
     def is_tensor(self) -> bool:
@@ -143,7 +145,9 @@ class Request:
         return max(FEWEST_SAMPLES, int(cycles), int(1.25 * max(delays)) + windows)
 
 
-def _implied_method(method: Method | Auto, fixed: dict[str, Any], ants: AntOptions) -> Method | Auto:
+def _implied_method(
+    method: Method | Auto, fixed: dict[str, Any], ants: AntOptions
+) -> Method | Auto:
     """A setting that only one family has chooses that family, and is refused for the other."""
     of_maps = sorted(name for name in _OF_MAPS if fixed.get(name) is not None)
     if method == "auto":

@@ -112,7 +112,7 @@ def most_faithful(
 
 
 def first_sound(recipes: list[Recipe], fit: Fitter, judge: Judge) -> tuple[Trial, list[Trial]]:
-    """The first model that neither replays nor falls into cycles, or else the last; and all trials."""
+    """The first model that neither replays nor is trapped, or else the last; and all trials."""
 
     def outcomes() -> Iterator[Trial | InputError]:
         for number, recipe in enumerate(recipes):
