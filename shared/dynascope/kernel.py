@@ -25,6 +25,14 @@ def reordering_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
+def inner_kernel(function: Function) -> Function:
+    """Like `kernel`, for a short step that other kernels call often. It may not allocate.
+
+    Its arrays are borrowed: counting references to them can cost more than the step itself.
+    """
+    return _compiled(function, _nrt=False)
+
+
 def _compiled(function: Function, **options: object) -> Function:
     KERNELS.append(numba.njit(**_OPTIONS, **options)(function))
     return cast(Function, KERNELS[-1])
