@@ -17,7 +17,7 @@ from dynascope.series import Series
 MOST_EXACT_STATES = 20_000
 # One task of a walk compares about this many values.
 _TASK = 500_000_000
-_FEWEST_SAMPLED_PAIRS, _MOST_SAMPLED_PAIRS = 1 << 15, 1 << 22
+_SAMPLED_PAIRS, _MOST_SAMPLED_PAIRS = 100_000, 4_000_000
 
 
 class Lines(NamedTuple):
@@ -46,13 +46,19 @@ class RecurrenceMatrix:
             largest /= spreads
         self.delays = sorted(delay - min(delays) for delay in delays)
         self.states = len(series) - self.delays[-1]
+        self.sampled = self.states > MOST_EXACT_STATES
         self.metric: Metric = metric
         self.theiler = theiler
         self.times = complete_times(self.values, self.delays)
         self._euclidean = metric == "euclidean"
-        self._layout = (padded, np.array(self.delays, np.int64), self._euclidean)
+        ranked = not self._euclidean and len(series) <= walks.MOST_RANKS
+        order = np.empty((0, 0), np.int64)
+        if ranked:  # NumPy's fastest sort is not used where there is a NaN
+            order = np.argsort(np.fmin(padded, np.inf), axis=1)
+        self._layout = (padded, np.array(self.delays, np.int64), self._euclidean, order)
         self._width = len(padded) * len(delays)
         self._rounding = 4 * float(np.spacing(largest.max())) * self._width**0.5
+        self._rates: dict[float, float] = {}
 
     def recurrences(self, threshold: float, lags: int, first: int = 0) -> Integers:
         """The number of pairs within `threshold` at each lag below `lags`; 0 before `first`."""
@@ -77,22 +83,25 @@ class RecurrenceMatrix:
 
     def threshold(self, rate: float) -> float:
         """The least distance that a share `rate` of all pairs do not exceed."""
-        if self.states > MOST_EXACT_STATES:
-            # Enough pairs that some 10,000 of them recur: the rate is then right to 1%.
-            tries = int(np.clip(1e4 / rate, _FEWEST_SAMPLED_PAIRS, _MOST_SAMPLED_PAIRS))
-            sample = self._sample(tries)
-            limit = _ranked(sample, int(rate * (len(sample) - 1)))
-        else:
-            main = 0 if self.theiler else len(self.times)
-            rank = int(rate * (self._all_cells - 1)) - main
-            limit = 0.0 if rank < 0 else self._select(rank // 2, (self._all_cells - main) // 2)
-        # Distances that are equal but for rounding, as on a decimal grid, must all recur or none.
-        return self._distance(limit) + 2 * self._rounding
+        if self.sampled:
+            # Enough pairs that some 10,000 of them recur: the rate is then right to about 1%.
+            sample = self._sample(int(np.clip(1e4 / rate, _SAMPLED_PAIRS, _MOST_SAMPLED_PAIRS)))
+            return self._widened(_ranked(sample, int(rate * (len(sample) - 1))))
+        main = 0 if self.theiler else len(self.times)
+        rank = int(rate * (self._all_cells - 1)) - main
+        if rank < 0:
+            return self._widened(0.0)
+        limit, recurrent = self._select(rank // 2, (self._all_cells - main) // 2)
+        if recurrent is not None:
+            self._rates[self._widened(limit)] = (main + 2 * recurrent) / self._all_cells
+        return self._widened(limit)
 
     def rate(self, threshold: float, known: Integers) -> float:
         """The share of all pairs within `threshold`, given the recurrences at the first lags."""
-        if self.states > MOST_EXACT_STATES:
-            return float(np.mean(self._sample(1 << 17) <= self._limit(threshold)))
+        if threshold in self._rates:
+            return self._rates[threshold]
+        if self.sampled and len(known) < self.states:
+            return float(np.mean(self._sample(_SAMPLED_PAIRS) <= self._limit(threshold)))
         rest = self.recurrences(threshold, self.states, first=len(known))
         return (self.cells(rest) + self.cells(known)) / self._all_cells
 
@@ -136,29 +145,34 @@ class RecurrenceMatrix:
         size = max(_TASK // (pairs_each * self._width), 16)
         return [(start, min(start + size, stop)) for start in range(first, stop, size)]
 
-    def _select(self, rank: int, count: int) -> float:
-        """The distance of that rank among the `count` pairs above the main diagonal.
+    def _select(self, rank: int, count: int) -> tuple[float, int | None]:
+        """The distance of that rank among the `count` pairs above the main diagonal and, if it
+        came to light on the way, how many of them then recur.
 
         As in Floyd and Rivest's selection, a sample brackets the answer. A walk then counts the
         pairs below the bracket and samples those inside, until it can keep all that are inside.
         """
         kept = np.empty(4 * max(self.states, 1_024))
-        sample = self._sample(len(kept) // 2) if count > len(kept) else kept[:0]
+        sample = self._sample(len(kept) // 3) if count > len(kept) else kept[:0]
         floor, ceiling, share, stalled = 0.0, np.inf, rank / count, False
         while True:
-            low, high = _bracket(sample, share, floor, ceiling, stalled)
+            low, high, part = _bracket(sample, share, floor, ceiling, stalled)
+            stride = 1 if part * count < len(kept) else int(3 * part * count / len(kept))
             under = float(np.nextafter(low, -1))
             below, inside, held = walks.sift_pairs(
-                self._layout, under, high, max(self.theiler, 1), kept
+                self._layout, under, high, max(self.theiler, 1), stride, kept
             )
             if rank < below:
                 ceiling, sample = under, kept[:0]
             elif rank >= below + inside:
                 floor, sample = float(np.nextafter(high, np.inf)), kept[:0]
             elif held == inside:
-                return _ranked(kept[:held], rank - below)
+                limit = _ranked(kept[:held], rank - below)
+                widened = self._limit(self._widened(limit))
+                recurrent = below + int(np.count_nonzero(kept[:held] <= widened))
+                return limit, recurrent if widened <= high else None
             elif self._distance(high) - self._distance(low) <= self._rounding:
-                return high
+                return high, None
             else:
                 stalled = inside > count // 2
                 floor, ceiling, count = low, high, inside
@@ -166,7 +180,7 @@ class RecurrenceMatrix:
 
     def _sample(self, tries: int) -> Floats:
         sample = walks.sample_pairs(self._layout, self.times, self.theiler, tries)
-        if not len(sample) and self.states > MOST_EXACT_STATES:
+        if not len(sample) and self.sampled:
             raise InputError("The Theiler window leaves too few pairs of states. Lower `theiler`.")
         return sample
 
@@ -183,9 +197,13 @@ class RecurrenceMatrix:
         if not self._euclidean or threshold == np.inf:
             return float(threshold)
         square = threshold * threshold
-        while 0 < threshold >= (above := np.nextafter(square, np.inf)) ** 0.5:
+        while square and np.sqrt(above := np.nextafter(square, np.inf)) <= threshold:
             square = above
         return float(square)
+
+    def _widened(self, limit: float) -> float:
+        """Distances that are equal but for rounding, as on a decimal grid, must all recur."""
+        return self._distance(limit) + 2 * self._rounding
 
     def _distance(self, limit: float) -> float:
         return float(limit**0.5) if self._euclidean else limit
@@ -197,18 +215,20 @@ def _ranked(values: Floats, rank: int) -> float:
 
 def _bracket(
     sample: Floats, share: float, floor: float, ceiling: float, stalled: bool
-) -> tuple[float, float]:
-    """Two distances that very likely enclose the quantile `share` of what was sampled.
+) -> tuple[float, float, float]:
+    """Two distances that very likely enclose the quantile `share` of what was sampled, and
+    about what part of it they enclose.
 
     When ties have kept a bracket from narrowing, one value alone is tried, and so ruled in or out.
     """
     size = len(sample)
     if not size:
-        return floor, ceiling
+        return floor, ceiling, 0.0
     margin = 0 if stalled else 3 * (size * share * (1 - share)) ** 0.5 + 2
     first, last = int(share * size - margin), int(share * size + margin)
     ordered = np.sort(sample)
     return (
         float(ordered[first]) if first >= 0 else floor,
         float(ordered[last]) if last < size else ceiling,
+        (last - first) / size,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from dynascope.analysis import analysis
 from dynascope.arrays import Floats, Integers
 from dynascope.recurrence import hooks
-from dynascope.recurrence.matrix import MOST_EXACT_STATES, RecurrenceMatrix
+from dynascope.recurrence.matrix import RecurrenceMatrix
 from dynascope.recurrence.options import (
     Delays,
     Dimension,
@@ -78,7 +78,7 @@ def recurrence(
         **fields,
         tau_recurrence_rate=np.where(unknown, np.nan, found.rates),
         pairs=found.pairs,
-        sampled=found.matrix.states > MOST_EXACT_STATES,
+        sampled=found.matrix.sampled,
         return_lag=return_lag,
         return_lag_time=series.time.duration(return_lag) if return_lag else None,
         return_rate=float(found.rates[return_lag]) if return_lag else None,

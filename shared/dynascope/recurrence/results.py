@@ -68,17 +68,14 @@ def matrix_warnings(options: RecurrenceOptions, matrix: RecurrenceMatrix, rate: 
     if missing := matrix.states - complete:
         warnings.append(f"{missing:,} of {matrix.states:,} states touch a hole and were left out.")
     if options.rate is not None:
-        exact = matrix.states <= MOST_EXACT_STATES
-        if exact and rate > 1.25 * options.rate + 2 / complete:
+        if rate > 1.25 * options.rate + max(2 / complete, 1e-3):
             warnings.append(
                 f"Many distances are equal, so the rate reached is {rate:.3g}, "
                 f"not {options.rate:g}."
             )
-        elif rate > 1.25 * options.rate + 1e-3:
-            warnings.append(f"Many distances are equal, so the rate is about {rate:.3g}.")
     elif rate == 1:
         warnings.append("Every pair of states recurs. Lower `threshold`, or give a `rate`.")
-    elif rate <= 1.001 / complete:
+    elif rate <= (0 if options.theiler else 1.001 / complete):
         warnings.append("Hardly any state recurs. Raise `threshold`, or give a `rate`.")
     return warnings
 
