@@ -4,6 +4,7 @@ Each analysis imported here is in the catalogue, and so in the API, the command 
 """
 
 from dynascope.change import Watch, change_points
+from dynascope.embedding import embedding
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
 from dynascope.ordinal import ordinal_network, ordinal_scan
@@ -27,6 +28,7 @@ __all__ = [
     "TooShortError",
     "Watch",
     "change_points",
+    "embedding",
     "execution",
     "ordinal_network",
     "ordinal_scan",

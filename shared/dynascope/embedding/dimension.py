@@ -1,6 +1,6 @@
 """The embedding dimension by false nearest neighbours, and the automatic embedding built on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,14 +19,15 @@ from dynascope.embedding.states import (
 )
 
 MAX_DIMENSION = 10
-FEWEST_STATES = 10
+FEWEST_STATES, MOST_STATES = 10, 20_000
 # Shares of false neighbours that differ by less than this are as good as equal.
 NEGLIGIBLE = 0.01
 # Kennel's second test: a pair this many standard deviations apart were never neighbours.
 _LONELY = 2.0
+_FEWEST_LEVELS_OF_A_WAVE = 8
 
 
-class Embedding(NamedTuple):
+class EmbeddingChoice(NamedTuple):
     dimension: int
     lag: int
 
@@ -39,25 +40,27 @@ class Pairs(NamedTuple):
     distances: Floats
 
 
-def choose_embedding(values: Floats, lag: int | None = None) -> Embedding:
+def choose_embedding(values: Floats, lag: int | None = None) -> EmbeddingChoice:
     """A dimension and, unless given, a lag for one channel. It may have holes; this never fails.
 
     The rules are those of the `embedding` analysis, on a sample of the states so as to be quick.
     """
     lag = lag or choose_lag(values).lag
-    test = FalseNeighbours(values, theiler=lag, most_states=20_000, most_queries=1_000)
+    test = FalseNeighbours(values, theiler=lag, most_states=MOST_STATES, most_queries=1_000)
     shares: list[float] = []
-    for dimension in range(1, MAX_DIMENSION + 1):
-        share = test.share(even_delays(dimension, lag), dimension * lag)
-        if share is None:
-            break
+    for share in test.shares(lag, MAX_DIMENSION):
         shares.append(share)
-        if settled_dimension(shares):
+        if _settled(shares):
             break
-    return Embedding(settled_dimension(shares) or max(len(shares), 1), lag)
+    return EmbeddingChoice(best_dimension(shares), lag)
 
 
-def settled_dimension(shares: Sequence[float]) -> int | None:
+def best_dimension(shares: Sequence[float]) -> int:
+    """The dimension to use, given the share of false neighbours in each from 1."""
+    return _settled(shares) or (int(np.argmin(shares)) + 1 if shares else 1)
+
+
+def _settled(shares: Sequence[float]) -> int | None:
     """The first dimension whose false neighbours are negligible, or that the next fails to cut."""
     for dimension, share in enumerate(shares, 1):
         if share <= NEGLIGIBLE:
@@ -77,8 +80,8 @@ class FalseNeighbours:
     """Kennel, Brown and Abarbanel's test, on one channel.
 
     Two states are false neighbours if one more coordinate moves them `ratio` times farther apart,
-    or more than two standard deviations apart. Values on a grid cannot be known to be closer than
-    its step, so that is the least distance: duplicates are neither all false nor passed over.
+    or two standard deviations apart. On a grid of values, equal states are taken to be
+    half a step apart, so that duplicates are neither all false nor passed over.
     """
 
     values: Floats
@@ -88,15 +91,22 @@ class FalseNeighbours:
     metric: Metric = "chebyshev"
     ratio: float = 10.0
 
+    def shares(self, lag: int, max_dimension: int) -> Iterator[float]:
+        """The share of false neighbours in each dimension from 1, while the series has room."""
+        for dimension in range(1, max_dimension + 1):
+            share = self.share(even_delays(dimension, lag), dimension * lag)
+            if share is None:
+                return
+            yield share
+
     def share(self, delays: Sequence[int], added: int) -> float | None:
         """The share of neighbours under `delays` that the delay `added` shows to be false."""
         pairs = self.pairs(delays, [added])
         if pairs is None:
             return None
-        parting = self.parting(pairs, added)
         combine = np.hypot if self.metric == "euclidean" else np.maximum
-        false = parting > self.ratio * pairs.distances
-        false |= combine(pairs.distances, parting) > _LONELY * self._spread
+        false = self.stretching(pairs, added) > self.ratio
+        false |= combine(pairs.distances, self._parting(pairs, added)) >= _LONELY * self._spread
         return float(np.count_nonzero(false) / len(false))
 
     def pairs(self, delays: Sequence[int], ahead: Sequence[int]) -> Pairs | None:
@@ -105,31 +115,54 @@ class FalseNeighbours:
         if len(times) < FEWEST_STATES or 2 * max(ahead) > len(self.values):
             return None
         times = times[spread_indices(len(times), self.most_states)]
+        pairs = self._nearest(delays, times, None)
+        if pairs and self._only_repeats(pairs, ahead[0]):
+            pairs = self._nearest(delays, times, self._rounding) or pairs
+        return pairs
+
+    def stretching(self, pairs: Pairs, delay: int) -> Floats:
+        """How many times farther apart than they were the neighbours are at `delay`."""
+        return self._parting(pairs, delay) / np.maximum(pairs.distances, self._least_distance)
+
+    def _parting(self, pairs: Pairs, delay: int) -> Floats:
+        return np.abs(self.values[pairs.times + delay] - self.values[pairs.partners + delay])
+
+    def _nearest(
+        self, delays: Sequence[int], times: Integers, farther_than: float | None
+    ) -> Pairs | None:
         queries = spread_indices(len(times), self.most_queries)
         indices, distances = nearest_neighbours(
             delay_vectors(self.values, delays, times),
             queries=queries if len(queries) < len(times) else None,
             times=times,
             theiler=self.theiler,
+            farther_than=farther_than,
             metric=self.metric,
         )
         found = np.flatnonzero(indices[:, 0] >= 0)
         if len(found) < FEWEST_STATES:
             return None
-        known = np.maximum(distances[found, 0], self.resolution)
-        return Pairs(times[queries[found]], times[indices[found, 0]], known)
+        return Pairs(times[queries[found]], times[indices[found, 0]], distances[found, 0])
 
-    def parting(self, pairs: Pairs, delay: int) -> Floats:
-        return np.abs(self.values[pairs.times + delay] - self.values[pairs.partners + delay])
+    def _only_repeats(self, pairs: Pairs, ahead: int) -> bool:
+        """Whether a wave repeats so exactly that each state finds only itself, a cycle later."""
+        apart = np.maximum(pairs.distances, self._parting(pairs, ahead)) > self._rounding
+        return bool(apart.mean() <= NEGLIGIBLE) and len(self._steps) >= _FEWEST_LEVELS_OF_A_WAVE
 
     @cached_property
-    def resolution(self) -> float:
-        """The step of the grid that the values lie on, or else the size of rounding errors."""
-        rounding = 1e-9 * self._spread
+    def _least_distance(self) -> float:
+        """Half the step of the grid that the values lie on, or else the size of rounding errors."""
+        on_a_grid = 0 < len(self._steps) < len(self._sample) / 2
+        return float(np.median(self._steps)) / 2 + self._rounding if on_a_grid else self._rounding
+
+    @cached_property
+    def _steps(self) -> Floats:
         gaps = np.diff(np.sort(self._sample))
-        steps = gaps[gaps > rounding]
-        on_a_grid = 0 < len(steps) < len(gaps) / 2
-        return float(np.median(steps)) if on_a_grid else rounding
+        return gaps[gaps > self._rounding]
+
+    @property
+    def _rounding(self) -> float:
+        return 1e-9 * self._spread
 
     @cached_property
     def _spread(self) -> float:

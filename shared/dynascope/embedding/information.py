@@ -1,0 +1,69 @@
+"""The mutual information of a channel with its own past, and its first minimum."""
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from dynascope.arrays import Floats, IntegerRows
+from dynascope.embedding.states import spread_indices
+from dynascope.execution import parallel_map
+from dynascope.kernel import kernel
+
+_LAGS_IN_A_TASK = 64
+
+
+def mutual_information(values: Floats, max_lag: int, bins: int) -> Floats:
+    """In bits, at lags 0 to `max_lag`, from equal bins. NaN where holes leave no pair."""
+    symbols = _symbols(values, bins)
+
+    def run(first: int) -> Floats:
+        lags = min(_LAGS_IN_A_TASK, max_lag + 1 - first)
+        counts = _joint_counts(symbols, bins + 1, first, lags)
+        joint = counts.reshape(lags, bins + 1, bins + 1)[:, :bins, :bins]
+        pairs = joint.sum(axis=(1, 2))
+        shares = joint / np.where(pairs, pairs, np.nan)[:, np.newaxis, np.newaxis]
+        entropy = scipy.special.entr
+        apart = entropy(shares.sum(axis=1)).sum(axis=1) + entropy(shares.sum(axis=2)).sum(axis=1)
+        bits: Floats = np.maximum(apart - entropy(shares).sum(axis=(1, 2)), 0) / np.log(2)
+        return bits
+
+    return np.concatenate(parallel_map(run, range(0, max_lag + 1, _LAGS_IN_A_TASK)))
+
+
+def first_minimum(information: Floats, samples: int, bins: int, width: int) -> int | None:
+    """The first lag that is the lowest until `width` lags later, and before a clear rise.
+
+    Bins leave ripples on the curve of a smooth series; those narrower than `width` are no minima.
+    """
+    lags = np.flatnonzero(~np.isnan(information))
+    curve = information[lags]
+    # Between independent values the estimate is chi-squared, with this standard deviation.
+    chance = (bins - 1) / (np.sqrt(2) * samples * np.log(2))
+    lowest = np.minimum.accumulate(curve)
+    lowest_at = np.maximum.accumulate(np.where(np.diff(lowest, prepend=np.inf) < 0, lags, 0))
+    left = (curve > 1.02 * lowest + 6 * chance) & (lags >= np.minimum(lowest_at + width, lags[-1]))
+    return int(lowest_at[np.argmax(left)]) if left.any() else None
+
+
+def _symbols(values: Floats, bins: int) -> NDArray[np.uint8]:
+    """Each value's bin, or `bins` for a hole. Wild values share the outer bins with the rest."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    present = values[~np.isnan(values)]
+    first, last = np.quantile(present[spread_indices(len(present), 10_000)], [0.01, 0.99])
+    if last > first:
+        low, high = max(low, 2 * first - last), min(high, 2 * last - first)
+    places = np.clip((values - low) / (high - low) * bins, 0, bins - 1)
+    symbols: NDArray[np.uint8] = np.fmin(places, bins).astype(np.uint8)
+    return symbols
+
+
+@kernel
+def _joint_counts(symbols: NDArray[np.uint8], kinds: int, first: int, lags: int) -> IntegerRows:
+    counts = np.zeros((lags, kinds * kinds), np.int64)
+    # With the lags innermost, a smooth series does not add to one cell twice in a row.
+    for time in range(len(symbols) - first):
+        row = np.uint64(symbols[time] * kinds)
+        later = np.uint64(time + first)
+        for lag in range(np.uint64(min(lags, len(symbols) - first - time))):
+            counts[lag, row + symbols[later + lag]] += 1
+    return counts
