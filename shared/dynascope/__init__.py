@@ -4,6 +4,7 @@ Each analysis imported here is in the catalogue, and so in the API, the command 
 """
 
 from dynascope.change import Watch, change_points
+from dynascope.characteristics import characteristics
 from dynascope.embedding import embedding
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
@@ -28,6 +29,7 @@ __all__ = [
     "TooShortError",
     "Watch",
     "change_points",
+    "characteristics",
     "embedding",
     "execution",
     "ordinal_network",

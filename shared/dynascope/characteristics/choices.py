@@ -3,10 +3,10 @@
 import numpy as np
 
 from dynascope.arrays import Floats
-from dynascope.characteristics.divergence import MOST_REFERENCES, follow
+from dynascope.characteristics.divergence import MOST_REFERENCES, diverging_pairs, follow
 from dynascope.characteristics.fitting import levelling_step
 from dynascope.characteristics.forecasts import neighbour_forecasts
-from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, find_pairs, prepared
+from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, prepared
 from dynascope.embedding.lag import choose_lag
 
 MOST_STEPS = 100_000
@@ -37,7 +37,10 @@ def choose_reconstruction(
     smoothing = smoothing or _affordable_smoothing(trial, max(round(0.6 * quarter), 1))
     dimensions = [dimension] if dimension else _FLOW_DIMENSIONS if quarter > 2 else _MAP_DIMENSIONS
     candidates = [Reconstruction(each, lag, theiler, smoothing) for each in dimensions]
-    return candidates[0] if dimension else _best_forecaster(trial, candidates)
+    fitting = [each for each in candidates if 2 * each.span <= values.size]
+    if len(fitting) > 1:
+        return _best_forecaster(trial, fitting)
+    return fitting[0] if fitting else Reconstruction(dimension or 2, lag, theiler, 1)
 
 
 def choose_steps(values: Floats, reconstruction: Reconstruction) -> int:
@@ -45,14 +48,7 @@ def choose_steps(values: Floats, reconstruction: Reconstruction) -> int:
     lag = reconstruction.lag
     signal, _ = prepared(fullest_stretch(values, _TRIAL_STATES * lag), reconstruction.smoothing)
     longest = max(min(_MOST_LAGS_FOLLOWED * lag, signal.size // 4, MOST_STEPS), 2)
-    pairs = find_pairs(
-        signal,
-        reconstruction,
-        ahead=0,
-        neighbours=1,
-        references=_TRIAL_REFERENCES,
-        farther_than=IDENTICAL,
-    )
+    pairs = diverging_pairs(signal, reconstruction, 0, 1, _TRIAL_REFERENCES)
     curve = follow(signal, pairs, reconstruction, longest, stride=lag)
     renewal = -(-reconstruction.span // lag)
     return max(min((levelling_step(curve, renewal) or renewal + 50) * lag, longest), 2)

@@ -14,8 +14,11 @@ _LARGEST_RADIUS = 0.5
 _RADII = 12 * _PER_OCTAVE + 1
 _FIRST_BIN = (int(np.float32(_LARGEST_RADIUS).view(np.int32)) >> _DROPPED_BITS) - _RADII
 
+_MOST_EMBEDDED = 8
+_STATES_DRAWN = (2_000, 6_000)
 _FEWEST_STATES = 200
 _FEWEST_PAIRS = 100
+_LEAST_SLOPE = 0.5
 # A dimension is a slope that holds, within this share, over two octaves and three embeddings.
 _OCTAVES, _EMBEDDINGS, _TOLERANCE = 2, 3, 0.06
 
@@ -36,22 +39,22 @@ class CorrelationSums(Part):
 
 
 def correlation_dimension(
-    values: Floats, *, lag: int, theiler: int, max_dimension: int = 8, states: int = 2_500
+    values: Floats, *, lag: int, theiler: int
 ) -> tuple[float | None, CorrelationSums | None, str | None]:
     """The dimension, the sums behind it, and the reason if there is no dimension.
 
-    At most `states` states are drawn, always the same ones; those with a hole are left out.
+    A sample of the states is compared, always the same one; those with a hole are left out.
     """
-    starts = _drawn_starts(values, lag, max_dimension, states)
+    starts = _drawn_starts(values, lag, int(np.clip(values.size // 16, *_STATES_DRAWN)))
     independent = min(starts.size, values.size // lag)
     if independent < _FEWEST_STATES:
         few = f"It takes {_FEWEST_STATES} independent states, and the series has {independent:,}."
         return None, None, few
-    vectors = values[starts[:, np.newaxis] + lag * np.arange(max_dimension)]
+    vectors = values[starts[:, np.newaxis] + lag * np.arange(_MOST_EMBEDDED)]
     spread = vectors[:, 0].std() or 1.0
     order = np.argsort(vectors[:, 0])
     counts = _close_pairs(vectors[order] / spread, starts[order], theiler).cumsum(axis=1)
-    pairs = (starts.size - np.searchsorted(starts, starts + theiler, "right")).sum()
+    pairs = (starts.size - np.searchsorted(starts, starts + max(theiler, 1))).sum()
     edges = (_FIRST_BIN + 1 + np.arange(_RADII, dtype=np.int32)) << _DROPPED_BITS
     radii = edges.view(np.float32).astype(np.float64) * spread
 
@@ -66,11 +69,11 @@ def correlation_dimension(
     return dimension, sums, reason
 
 
-def _drawn_starts(values: Floats, lag: int, dimension: int, most: int) -> Integers:
+def _drawn_starts(values: Floats, lag: int, most: int) -> Integers:
     """Drawn at random, since an even stride would lock onto a cycle."""
-    count = max(values.size - (dimension - 1) * lag, 0)
+    count = max(values.size - (_MOST_EMBEDDED - 1) * lag, 0)
     starts = np.random.default_rng(0).choice(count, min(count, 4 * most), replace=False)
-    whole = ~np.isnan(values[starts[:, np.newaxis] + lag * np.arange(dimension)]).any(axis=1)
+    whole = ~np.isnan(values[starts[:, np.newaxis] + lag * np.arange(_MOST_EMBEDDED)]).any(axis=1)
     return np.sort(starts[whole][:most])
 
 
@@ -83,7 +86,10 @@ def _plateau(
     patches = sliding_window_view(slopes, (_EMBEDDINGS, (_OCTAVES - 1) * _PER_OCTAVE + 1))
     means, spreads = patches.mean(axis=(2, 3)), patches.std(axis=(2, 3))
     # Below the resolution of quantised values the sums are flat, which says nothing.
-    unsteadiness = np.where(means > 0.1, spreads / np.maximum(means, 0.1), np.inf)
+    unsteadiness = np.where(means > _LEAST_SLOPE, spreads / np.maximum(means, _LEAST_SLOPE), np.inf)
+    # The slope of noise creeps up with the embedding, however slowly.
+    creep = patches[:, :, -1].mean(axis=2) - patches[:, :, 0].mean(axis=2)
+    unsteadiness[creep > _TOLERANCE * means] = np.inf
     best = np.unravel_index(np.argmin(unsteadiness), means.shape)
     if unsteadiness[best] <= _TOLERANCE:
         ends = radii[best[1]], radii[best[1] + _OCTAVES * _PER_OCTAVE]
@@ -105,7 +111,7 @@ def _close_pairs(vectors: FloatRows, starts: Integers, theiler: int) -> IntegerR
         for j in range(i + 1, len(vectors)):
             if vectors[j, 0] - vectors[i, 0] >= _LARGEST_RADIUS:
                 break
-            if abs(starts[i] - starts[j]) <= theiler:
+            if abs(starts[i] - starts[j]) < theiler:
                 continue
             distance = 0.0
             for k in range(vectors.shape[1]):

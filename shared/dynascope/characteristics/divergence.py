@@ -29,7 +29,16 @@ def divergence_curve(
     are identical are left out, and a step at which none is left is NaN.
     """
     signal, spread = prepared(values, reconstruction.smoothing)
-    pairs = find_pairs(
+    pairs = diverging_pairs(signal, reconstruction, steps, neighbours, references)
+    curve: Floats = follow(signal, pairs, reconstruction, steps, average) + np.log(spread)
+    return curve
+
+
+def diverging_pairs(
+    signal: Floats, reconstruction: Reconstruction, steps: int, neighbours: int, references: int
+) -> Pairs:
+    """Neighbours that can be followed for `steps`. Exact repeats have no distance to grow."""
+    return find_pairs(
         signal,
         reconstruction,
         ahead=steps,
@@ -37,8 +46,6 @@ def divergence_curve(
         references=references,
         farther_than=IDENTICAL,
     )
-    curve: Floats = follow(signal, pairs, reconstruction, steps, average) + np.log(spread)
-    return curve
 
 
 def follow(

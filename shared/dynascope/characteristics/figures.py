@@ -1,0 +1,100 @@
+"""The figures of `characteristics`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dynascope.characteristics.lyapunov import Lyapunov
+from dynascope.plots.units import duration_scale
+from dynascope.time_axis import TimeAxis
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from dynascope.characteristics.results import Characteristics
+
+
+def overview(result: "Characteristics", figure: "Figure") -> None:
+    figure.set_size_inches(9, 6.4)
+    panels = figure.subplots(2, 2).ravel()
+    _draw_divergence(panels[0], result.lyapunov, result.time)
+    _draw_correlation_sums(panels[1], result)
+    _draw_pacf(panels[2], result)
+    _draw_entropies(panels[3], result)
+
+
+def divergence(lyapunov: Lyapunov, time: TimeAxis, figure: "Figure") -> None:
+    _draw_divergence(figure.subplots(), lyapunov, time)
+
+
+def rate_unit(time: TimeAxis) -> str:
+    """What a rate is counted per."""
+    return "sample" if time.kind == "index" else (time.unit or "time unit").removesuffix("s") or "s"
+
+
+def _draw_divergence(axes: "Axes", lyapunov: Lyapunov, time: TimeAxis) -> None:
+    if lyapunov.exponent_per_sample is None:
+        _say(axes, "Lyapunov exponent: too few distinct neighbours")
+        return
+    curve, (first, last) = lyapunov.curve, lyapunov.fit_range
+    scale, unit = duration_scale(time, curve.size)
+    axes.plot(np.arange(curve.size) * scale, curve, marker="." if curve.size < 60 else None)
+    fitted = first + np.flatnonzero(~np.isnan(curve[first : last + 1]))
+    line = curve[fitted].mean() + lyapunov.exponent_per_sample * (fitted - fitted.mean())
+    axes.plot(fitted * scale, line, color="C1", linestyle="--", linewidth=1.6)
+    axes.axvspan(first * scale, last * scale, color="C1", alpha=0.08, linewidth=0)
+    # A flat curve must look flat.
+    low, high = axes.get_ylim()
+    margin = max(1 - (high - low), 0) / 2
+    trust = "" if lyapunov.reliable else " (not reliable)"
+    axes.set(
+        title=f"Lyapunov exponent: {lyapunov.exponent:.3g} per {rate_unit(time)}{trust}",
+        xlabel=f"time since they were neighbours ({unit})",
+        ylabel="log distance",
+        ylim=(low - margin, high + margin),
+    )
+
+
+def _draw_correlation_sums(axes: "Axes", result: "Characteristics") -> None:
+    from matplotlib import colormaps
+
+    sums, dimension = result.correlation_sums, result.correlation_dimension
+    title = f"Correlation dimension: {'none' if dimension is None else f'{dimension:.2f}'}"
+    if sums is None or not sums.sums.any():
+        _say(axes, title)
+        return
+    for index, row in enumerate(sums.sums):
+        label = f"embedding dimension {index + 1}" if index in (0, len(sums.sums) - 1) else None
+        colour = colormaps["viridis"](0.85 * index / len(sums.sums))
+        axes.loglog(sums.radii[row > 0], row[row > 0], color=colour, label=label)
+    if sums.scaling_range:
+        axes.axvspan(*sums.scaling_range, color="C1", alpha=0.08, linewidth=0)
+    axes.set(title=title, xlabel="distance", ylabel="share of pairs that are closer")
+    axes.legend(loc="upper left")
+
+
+def _draw_pacf(axes: "Axes", result: "Characteristics") -> None:
+    scale, unit = duration_scale(result.time, result.pacf.size)
+    axes.bar(np.arange(1, result.pacf.size) * scale, result.pacf[1:], 0.6 * scale)
+    chance = 2 / np.sqrt(result.count)
+    axes.axhspan(-chance, chance, color="grey", alpha=0.25, linewidth=0, label="within chance")
+    axes.set(title="Partial autocorrelation", xlabel=f"lag ({unit})", ylim=(-1.05, 1.05))
+    axes.locator_params(axis="x", integer=scale % 1 == 0)
+    axes.legend(loc="upper right")
+
+
+def _draw_entropies(axes: "Axes", result: "Characteristics") -> None:
+    rates = result.generalized_entropies
+    if rates is None:
+        _say(axes, "Generalized entropies: none")
+        return
+    axes.plot(result.entropy_orders, rates, "o-")
+    axes.set(title="Generalized entropies", xlabel="order")
+    axes.set_ylabel(f"nats per {rate_unit(result.time)}")
+    axes.set_ylim(min(rates.min(), 0), 1.15 * rates.max() or 1)
+
+
+def _say(axes: "Axes", title: str) -> None:
+    axes.set_title(title)
+    axes.set_axis_off()

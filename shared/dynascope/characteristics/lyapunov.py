@@ -1,0 +1,133 @@
+"""The largest Lyapunov exponent, with the checks that say whether it means chaos."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.arrays import Floats, Integers
+from dynascope.characteristics.divergence import Average, diverging_pairs, follow
+from dynascope.characteristics.fitting import FLAT, choose_fit_range, rise, slope
+from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
+from dynascope.characteristics.pairs import Reconstruction, prepared
+from dynascope.characteristics.slipping import growth_across_the_path
+from dynascope.execution import report_progress
+from dynascope.result import Part
+from dynascope.time_axis import TimeAxis
+
+Finding = Literal["chaos", "faint_chaos", "no_divergence", "no_rule", "slipping", "too_few_states"]
+
+FORECASTS = 1_000
+# Linear noise gives a forecast error ratio of about 1, and nonlinear noise rarely under 0.7.
+DETERMINISTIC = 0.6
+# The curve must rise by this many nats to show chaos, and by this many to measure it.
+_RISE_TO_SHOW, _RISE_TO_MEASURE = 0.6, 1.5
+_FEWEST_LYAPUNOV_TIMES = 25
+_LEAST_SHARE_ACROSS = 0.4
+_FEWEST_PAIRS = 100
+
+
+class Lyapunov(Part):
+    """How fast states that were close move apart, and whether that is chaos."""
+
+    exponent: float | None = Field(
+        description="The largest Lyapunov exponent, in nats for each unit of the series' time."
+    )
+    exponent_per_sample: float | None = Field(description="The same exponent, for each sample.")
+    curve: Floats = Field(description="The log distance between neighbours at each step, from 0.")
+    fit_range: tuple[int, int] = Field(description="The first and last step of the fitted line.")
+    fit_range_time: tuple[float, float] = Field(description="The same range, in units of time.")
+    reliable: bool = Field(
+        description="Whether the series is chaotic and the exponent measures that. Noise, too, "
+        "can give a positive slope."
+    )
+    finding: Finding = Field(description="What the checks found; only `chaos` is reliable.")
+    reason: str = Field(description="The finding, in words.")
+    rise: float | None = Field(description="How far the curve climbs before it levels, in nats.")
+    forecast_error_ratio: float | None = Field(
+        description="The error of forecasts from neighbours, over that of the best linear rule."
+    )
+
+
+def estimate_lyapunov(
+    values: Floats,
+    time: TimeAxis,
+    states: Reconstruction,
+    *,
+    steps: int,
+    fit_range: tuple[int, int] | None,
+    neighbours: int,
+    average: Average,
+    references: int,
+) -> Lyapunov:
+    """Follow neighbours, fit the line, and check what its slope means."""
+    signal, spread = prepared(values, states.smoothing)
+    pairs = diverging_pairs(signal, states, steps, neighbours, references)
+    report_progress(0.5)
+    curve = follow(signal, pairs, states, steps, average) + np.log(spread)
+    natural_range = choose_fit_range(curve, states.span)
+    first, last = fit_range or natural_range
+    rate = slope(curve, (first, last))
+
+    # The checks are about the series, so they do not depend on a range that the user chose.
+    height, ratio = rise(curve, states.span), None
+    if pairs.times.size >= _FEWEST_PAIRS:
+        horizons = forecast_horizons(states, natural_range[1])
+        ratio = error_ratio(
+            signal, states, neighbour_forecasts(signal, states, horizons, FORECASTS)
+        )
+    finding, reason = _judge(rate, height, ratio, int(np.count_nonzero(signal == signal)))
+    if finding in ("chaos", "faint_chaos"):
+        ends = min(states.span, natural_range[0]), natural_range[1]
+        across = growth_across_the_path(signal, pairs, states, *ends)
+        if across is not None and across < _LEAST_SHARE_ACROSS * (curve[ends[1]] - curve[ends[0]]):
+            finding = "slipping"
+            reason = "Neighbours part only by falling out of step on a cycle whose timing wanders."
+
+    return Lyapunov(
+        exponent=None if rate is None else rate / time.step,
+        exponent_per_sample=rate,
+        curve=curve,
+        fit_range=(first, last),
+        fit_range_time=(time.duration(first), time.duration(last)),
+        reliable=finding == "chaos",
+        finding=finding,
+        reason=reason,
+        rise=None if np.isnan(height) else height,
+        forecast_error_ratio=ratio,
+    )
+
+
+def forecast_horizons(states: Reconstruction, last: int) -> Integers:
+    """From the first mean that shares no sample with the state, to step `last`."""
+    horizons = np.geomspace(states.smoothing, max(last, states.smoothing), 6)
+    return np.unique(np.rint(horizons).astype(np.int64))
+
+
+def _judge(
+    rate: float | None, height: float, ratio: float | None, samples: int
+) -> tuple[Finding, str]:
+    if rate is None or ratio is None:
+        return "too_few_states", (
+            "Too few states have a distinct neighbour: the series is short, has too many holes, "
+            "or takes few values."
+        )
+    if height < FLAT or rate <= 0:
+        return "no_divergence", (
+            "Neighbours do not keep moving apart: the series repeats, or is noise in which they "
+            "part at once."
+        )
+    if ratio > DETERMINISTIC:
+        return "no_rule", (
+            "Neighbours move apart, but so they do in correlated noise: they forecast "
+            f"{'hardly' if ratio < 1 else 'no'} better than a linear rule."
+        )
+    if height < _RISE_TO_SHOW:
+        return "no_divergence", f"Neighbours move only {np.exp(height):.1f} times farther apart."
+    growth = (
+        f"Neighbours move {np.exp(height):,.{0 if height > 2 else 1}f} times farther apart, and "
+        f"forecast with {max(ratio, 0.001):.{0 if ratio > 0.01 else 1}%} of a linear rule's error"
+    )
+    if height < _RISE_TO_MEASURE or rate * samples < _FEWEST_LYAPUNOV_TIMES:
+        return "faint_chaos", f"{growth}; but the series is too noisy or short to fix the rate."
+    return "chaos", f"{growth}."
