@@ -33,12 +33,13 @@ class Combs(NamedTuple):
     @classmethod
     def every(cls, max_period: int) -> Self:
         """All phases of the periods from 1 to `max_period`, unloaded."""
-        counts = np.arange(1, max_period + 1)
-        periods = np.repeat(counts, counts)
-        phases = np.arange(len(periods)) - periods * (periods - 1) // 2
-        return cls(periods.astype(np.uint32), phases.astype(np.uint32), np.zeros(len(periods)))
+        sizes = np.arange(1, max_period + 1, dtype=np.uint32)
+        periods, firsts = sizes.repeat(sizes), (sizes * (sizes - 1) // 2).repeat(sizes)
+        return cls(
+            periods, np.arange(len(periods), dtype=np.uint32) - firsts, np.zeros(len(periods))
+        )
 
-    def take(self, which: NDArray[Any] | slice) -> Self:
+    def take(self, which: NDArray[Any]) -> Self:
         return type(self)(self.periods[which], self.phases[which], self.loadings[which])
 
     def loaded(self) -> Self:
@@ -70,14 +71,6 @@ class Decomposition(NamedTuple):
     iterations: int
 
 
-def pearson(centred_signal: Floats, centred_fit: Floats) -> float:
-    """The correlation of the two. A fit that is flat but for rounding has none."""
-    signal_energy, fit_energy = centred_signal @ centred_signal, centred_fit @ centred_fit
-    if fit_energy <= 1e-20 * signal_energy:
-        return 0.0
-    return min(float(centred_signal @ centred_fit / (signal_energy * fit_energy) ** 0.5), 1.0)
-
-
 def best_matches(
     residual: Floats, max_period: int, known: Combs, floor: float, most: int
 ) -> tuple[Combs, float]:
@@ -95,6 +88,22 @@ def best_matches(
     count = _scan(padded, length, starts, known.phases, floor, most, periods, phases, scores)
     found = Combs(periods[:count], phases[:count], np.zeros(count))
     return found, float(scores[:count].max(initial=0.0))
+
+
+@reordering_kernel
+def pearson(signal: Floats, fit: Floats) -> float:
+    """The correlation of the two. A fit that is flat but for rounding has none."""
+    signal_mean = fit_mean = signal_energy = fit_energy = shared = 0.0
+    for i in range(len(signal)):
+        signal_mean, fit_mean = signal_mean + signal[i], fit_mean + fit[i]
+    signal_mean, fit_mean = signal_mean / len(signal), fit_mean / len(signal)
+    for i in range(len(signal)):
+        first, second = signal[i] - signal_mean, fit[i] - fit_mean
+        signal_energy, fit_energy = signal_energy + first * first, fit_energy + second * second
+        shared += first * second
+    if fit_energy <= 1e-20 * signal_energy or signal_energy == 0:
+        return 0.0
+    return min(shared / np.sqrt(signal_energy * fit_energy), 1.0)
 
 
 @kernel

@@ -10,6 +10,7 @@ from dynascope.spectrum.combs import Combs
 _GRADIENT_STEPS = 6
 _MOST_ROUNDS_OF_CUTS = 10
 _MOST_LEAST_SQUARES_STEPS = 1_000
+_LEAST_SQUARES_TOLERANCE = 3e-6
 
 
 @reordering_kernel
@@ -73,33 +74,36 @@ def logistic_net(
 
 
 @reordering_kernel
-def thresholded_least_squares(combs: Combs, residual: Floats, cut: float) -> tuple[int, int]:
-    """Refit the combs, drop those under `cut`, and repeat. `residual` starts as the signal.
+def thresholded_least_squares(
+    start: Combs, signal: Floats, cut: float
+) -> tuple[Combs, Floats, int]:
+    """Drop the combs loaded under `cut`, refit the rest, and repeat until none drops.
 
-    The survivors move to the front. Returns their number and the steps taken. Each fit starts
-    from zero, so that of all that fit equally well it finds the one of least norm.
+    Returns the survivors, their fit and the steps taken. Each fit starts from zero, so that of
+    all that are equally good it finds the one of least norm.
     """
-    periods, phases, loadings = combs
-    count, steps, signal = len(periods), 0, residual.copy()
-    ones, zeros, energy = np.ones(count), np.zeros(count), 0.0
+    periods, phases, loadings = start.periods.copy(), start.phases.copy(), start.loadings.copy()
+    count, steps, residual, energy = len(periods), 0, np.empty(len(signal)), 0.0
     for value in signal:
         energy += value * value
-    tolerance, most = 1e-7 * np.sqrt(energy), _MOST_LEAST_SQUARES_STEPS
-    for round_ in range(1, _MOST_ROUNDS_OF_CUTS + 1):
-        _fill(residual, signal)
-        _fill(loadings, zeros)
-        fit = Combs(periods[:count], phases[:count], loadings[:count])
-        steps += _conjugate_gradients(fit, ones, zeros, residual, False, 0.0, tolerance, most)
-        if round_ == _MOST_ROUNDS_OF_CUTS:
-            break
+    tolerance, most = _LEAST_SQUARES_TOLERANCE * np.sqrt(energy), _MOST_LEAST_SQUARES_STEPS
+    for round_ in range(_MOST_ROUNDS_OF_CUTS):
         kept = 0
         for j in range(count):
-            periods[kept], phases[kept], loadings[kept] = periods[j], phases[j], loadings[j]
-            kept += abs(loadings[j]) >= cut
-        if kept == count:
+            if abs(loadings[j]) >= cut:
+                periods[kept], phases[kept], loadings[kept] = periods[j], phases[j], loadings[j]
+                kept += 1
+        if round_ and kept == count:
             break
-        count = kept
-    return count, steps
+        count, ones, zeros = kept, np.ones(kept), np.zeros(kept)
+        _fill(residual, signal)
+        fit = Combs(periods[:count], phases[:count], loadings[:count])
+        _fill(fit.loadings, zeros)
+        steps += _conjugate_gradients(fit, ones, zeros, residual, False, 0.0, tolerance, most)
+    for i in range(len(signal)):
+        residual[i] = signal[i] - residual[i]
+    survivors = Combs(periods[:count].copy(), phases[:count].copy(), loadings[:count].copy())
+    return survivors, residual, steps
 
 
 @kernel

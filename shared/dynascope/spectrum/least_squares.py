@@ -1,5 +1,7 @@
 """Least squares on plain combs: the refit of a lasso, and sequential thresholding."""
 
+from functools import lru_cache
+
 import numpy as np
 import scipy
 
@@ -24,12 +26,11 @@ def refitted(signal: Floats, found: Decomposition) -> Decomposition:
 def stls(signal: Floats, max_period: int, target: float) -> Decomposition:
     """Sequentially thresholded least squares, with the cut that comes nearest to `target`."""
     start = _least_norm(signal, max_period)
-    sizes = np.abs(start.loadings)
-    low, high, iterations = 0.0, float(sizes.max()), 0
+    low, high, iterations = 0.0, float(np.abs(start.loadings).max()), 0
     fits = []
     for bisection in range(_MOST_BISECTIONS):
         cut = (low + high) / 2
-        fit = _fit(signal, start.take(np.flatnonzero(sizes >= cut)), cut)
+        fit = _fit(signal, start, cut)
         fits.append(fit)
         iterations += fit.iterations
         low, high = (cut, high) if fit.correlation > target else (low, cut)
@@ -46,20 +47,21 @@ def _least_norm(signal: Floats, max_period: int) -> Combs:
     combs = Combs.every(max_period)
     if 2 * max_period < len(signal):
         return _fit(signal, combs, cut=0.0).combs
-    # With all periods the loadings are X'y, where XX'y = signal. That matrix is Toeplitz: its
-    # entry at a distance counts the periods that divide the distance.
-    from_zero = Combs(*np.broadcast_arrays(np.arange(1, max_period + 1), 0, 0.0))
-    teeth = from_zero.teeth(len(signal))
-    steps = np.arange(teeth.sum()) - np.repeat(teeth.cumsum() - teeth, teeth)
-    divisors = np.bincount(np.repeat(from_zero.periods, teeth) * steps).astype(np.float64)
-    descent.load_by_teeth(combs, scipy.linalg.solve_toeplitz(divisors, signal, check_finite=False))
+    # With all periods the loadings are X'y, where XX'y = signal, and that matrix is Toeplitz.
+    column = _divisor_counts(len(signal), max_period)
+    descent.load_by_teeth(combs, scipy.linalg.solve_toeplitz(column, signal, check_finite=False))
     return combs
 
 
+@lru_cache(maxsize=8)
+def _divisor_counts(length: int, max_period: int) -> Floats:
+    """How many combs hold both of two samples, by their distance."""
+    counts = np.zeros(length)
+    for period in range(1, max_period + 1):
+        counts[::period] += 1
+    return counts
+
+
 def _fit(signal: Floats, combs: Combs, cut: float) -> Decomposition:
-    """Overwrites `combs`."""
-    residual = signal.copy()
-    count, steps = descent.thresholded_least_squares(combs, residual, cut)
-    fitted = signal - residual
-    correlation = pearson(signal - signal.mean(), fitted - fitted.mean())
-    return Decomposition(combs.take(slice(count)), 0.0, fitted, correlation, cut, None, steps)
+    survivors, fitted, steps = descent.thresholded_least_squares(combs, signal, cut)
+    return Decomposition(survivors, 0.0, fitted, pearson(signal, fitted), cut, None, steps)

@@ -6,14 +6,16 @@ runs from short periods to long, one octave at a time, and averages each rhythm 
 so that its multiples are not found again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from dynascope.arrays import FloatRows, Floats
+from dynascope.arrays import Floats
 from dynascope.embedding.lag import autocorrelation
 from dynascope.kernel import kernel
+from dynascope.spectrum.smoothing import block_means, moments
 
 # In each octave the autocorrelation is thinned until its periods span at most this many bins.
 _BINS = 32.0
@@ -30,8 +32,10 @@ _FAINTEST = 0.02
 _CLEAR = 19.0
 # What is less regular than this and dies within a few repeats is the ringing of a filter.
 _RINGING = 0.15
-# Above this kurtosis, a few samples carry most of the variance.
-SPIKY = 10.0
+# Above this kurtosis, chance coincidences are no longer normal.
+HEAVY_TAILED = 5.0
+# Spikes within a block of this many bins count as close.
+_BURST = 64
 
 
 class Rhythm(NamedTuple):
@@ -46,10 +50,10 @@ class Rhythm(NamedTuple):
     reach: float
 
 
-def find_rhythms(rows: FloatRows) -> list[Rhythm]:
+def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:
     """The rhythms of standardised channels that may have holes, the shortest first."""
-    curve = mean_autocorrelation(rows, int(_REACH * rows.shape[1]))
-    length, size, shortest = float(rows.shape[1]), 1, 2.0
+    curve = mean_autocorrelation(rows, int(_REACH * len(rows[0])))
+    length, size, shortest = float(len(rows[0])), 1, 2.0
     rhythms: list[Rhythm] = []
     for spikes, clustering in _spikiness(rows):
         while shortest < _BINS:
@@ -72,9 +76,9 @@ def find_rhythms(rows: FloatRows) -> list[Rhythm]:
     return rhythms
 
 
-def mean_autocorrelation(rows: FloatRows, max_lag: int) -> Floats:
+def mean_autocorrelation(rows: Sequence[Floats], max_lag: int) -> Floats:
     """The channels' mean autocorrelation, bridged at any lag that holes leave without a pair."""
-    curve: Floats = sum(autocorrelation(row, max_lag) for row in rows) / len(rows)
+    curve: Floats = sum(autocorrelation(row, max_lag) / len(rows) for row in rows)  # type: ignore[assignment]
     known = np.isfinite(curve)
     if known.all():
         return curve
@@ -82,35 +86,43 @@ def mean_autocorrelation(rows: FloatRows, max_lag: int) -> Floats:
     return np.interp(lags, lags[known], curve[known]) if known.any() else np.zeros(len(curve))
 
 
-def kurtosis(rows: FloatRows) -> Floats:
-    """The kurtosis of each channel, which is centred and has no holes."""
-    squares = rows * rows
-    power = squares.mean(axis=1)
-    tails: Floats = np.mean(squares * squares, axis=1) / np.maximum(power**2, 1e-300)
-    return tails
-
-
-def _spikiness(rows: FloatRows) -> Iterator[tuple[float, float]]:
+def _spikiness(rows: Sequence[Floats]) -> Iterator[tuple[float, float]]:
     """For each octave, two reasons why chance can do more than it would to a normal series.
 
     The first is the number of bins that carry the variance, if they are few, and otherwise 0.
     The second is the factor by which bursts raise the number of close pairs of such bins.
     """
-    rows, block = np.nan_to_num(rows), int(2 * _BINS)
-    while rows.shape[1] >= block and (tails := float(kurtosis(rows).min())) > SPIKY / 2:
-        power = np.square(rows).sum(axis=0)
-        in_blocks = np.add.reduceat(power, np.arange(0, len(power), block))
-        close_pairs = (in_blocks @ in_blocks - power @ power) * len(in_blocks) / power.sum() ** 2
-        yield len(power) / tails, max(float(close_pairs), 1.0)
-        rows = rows[:, :-1:2] + rows[:, 1::2]
+    while len(rows[0]) >= _BURST:
+        tails, row = min(((moments(row).kurtosis, row) for row in rows), key=itemgetter(0))
+        if tails <= HEAVY_TAILED:
+            break
+        yield len(row) / tails, _clustering(row)
+        rows = [block_means(row, 2) for row in rows]
     while True:
         yield 0.0, 1.0
 
 
+@kernel
+def _clustering(row: Floats) -> float:
+    total = close_pairs = in_block = 0.0
+    for i in range(len(row)):
+        power = row[i] * row[i] if row[i] == row[i] else 0.0
+        in_block = in_block if i % _BURST else 0.0
+        close_pairs, in_block, total = (
+            close_pairs + power * in_block,
+            in_block + power,
+            total + power,
+        )
+    return max(2 * close_pairs * len(row) / _BURST / total**2, 1.0)
+
+
+@kernel
 def _thinned(curve: Floats) -> Floats:
     """The autocorrelation of the means of neighbouring pairs."""
-    mirrored = np.concatenate([curve[1:2], curve])
-    return (mirrored[:-2:2] + mirrored[2::2]) / 4 + mirrored[1:-1:2] / 2
+    thinned = np.empty(len(curve) // 2)
+    for lag in range(len(thinned)):
+        thinned[lag] = (curve[abs(2 * lag - 1)] + curve[2 * lag + 1]) / 4 + curve[2 * lag] / 2
+    return thinned
 
 
 @kernel

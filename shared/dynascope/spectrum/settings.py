@@ -13,7 +13,7 @@ from dynascope.parameters import Auto, Options
 from dynascope.recurrence import RecurrenceOptions
 from dynascope.series import Series
 from dynascope.spectrum.least_squares import LONGEST_STLS_PERIOD
-from dynascope.spectrum.smoothing import pooled, slow_share, variance, without_drift
+from dynascope.spectrum.smoothing import is_used_up, pooled, slow_share, without_drift
 from dynascope.spectrum.survey import Survey
 from dynascope.surrogates import require_no_holes
 
@@ -253,7 +253,4 @@ def trend_window(series: Series, period: float) -> int:
     if eighth < 4 or max(slow_share(row, block) for row in series.data) < _TRENDING:
         return 0
     window = round(period * math.ceil(min(12, eighth) / period)) if period else eighth
-    is_all_trend = (
-        variance(without_drift(row, window)) <= 1e-20 * variance(row) for row in series.data
-    )
-    return 0 if any(is_all_trend) else window
+    return 0 if any(is_used_up(without_drift(row, window), row) for row in series.data) else window

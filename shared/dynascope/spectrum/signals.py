@@ -49,7 +49,7 @@ def surrogate_signals(
 
 
 def _autocorrelogram(series: Series, lags: int) -> Floats:
-    curve = mean_autocorrelation(series.data, lags - 1) / (1 - np.arange(lags) / len(series))
+    curve = mean_autocorrelation(list(series.data), lags - 1) / (1 - np.arange(lags) / len(series))
     # Each spike coincides with itself, which would tower over the rest and says nothing.
     curve[0] = curve[1:].max()
     return curve

@@ -1,32 +1,34 @@
-"""Averages over blocks and windows of channels that may have holes."""
+"""Moments, and averages over blocks and windows, of channels that may have holes."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats
+from dynascope.kernel import reordering_kernel
 from dynascope.seasons import without_trend
+
+
+class Moments(NamedTuple):
+    """Those of the values present. All are zero if there are none."""
+
+    mean: float
+    variance: float
+    kurtosis: float
+
+
+def moments(row: Floats) -> Moments:
+    return Moments(*_moments(row))
 
 
 def pooled(rows: FloatRows, size: int) -> FloatRows:
     """The mean of each whole block of `size` samples; a hole where a block has no value."""
-    if size == 1:
-        return rows
-    blocks = rows[:, : rows.shape[1] // size * size].reshape(len(rows), -1, size)
-    means: FloatRows = blocks.mean(axis=2)
-    if np.isnan(means).any():
-        counts = np.count_nonzero(~np.isnan(blocks), axis=2)
-        means = np.nansum(blocks, axis=2) / np.where(counts, counts, np.nan)
-    return means
-
-
-def variance(row: Floats) -> float:
-    """The variance of the values present; zero if there are none."""
-    present = row[~np.isnan(row)]
-    return float(present.var()) if len(present) else 0.0
+    return rows if size == 1 else np.array([block_means(row, size) for row in rows])
 
 
 def slow_share(row: Floats, size: int) -> float:
     """The share of the variance that is left in the means of blocks of `size` samples."""
-    return variance(pooled(row[np.newaxis], size)[0]) / (variance(row) or 1.0)
+    return moments(block_means(row, size)).variance / (moments(row).variance or 1.0)
 
 
 def without_drift(row: Floats, window: int) -> Floats:
@@ -37,3 +39,37 @@ def without_drift(row: Floats, window: int) -> Floats:
     counts = np.concatenate([[0], np.cumsum(present)])
     means = (sums[window:] - sums[:-window]) / np.maximum(counts[window:] - counts[:-window], 1)
     return level - np.pad(means, (window // 2, (window - 1) // 2), mode="edge")
+
+
+def is_used_up(rest: Floats, row: Floats) -> bool:
+    """Whether `rest`, which a trend left of `row`, is only rounding."""
+    return moments(rest).variance <= 1e-20 * moments(row).variance
+
+
+@reordering_kernel
+def block_means(row: Floats, size: int) -> Floats:
+    means = np.empty(len(row) // size)
+    for block in range(len(means)):
+        total = count = 0.0
+        for i in range(np.uint64(block * size), np.uint64(block * size + size)):
+            present = row[i] == row[i]
+            total, count = total + (row[i] if present else 0.0), count + present
+        means[block] = total / count
+    return means
+
+
+@reordering_kernel
+def _moments(row: Floats) -> tuple[float, float, float]:
+    total = count = squares = fourths = 0.0
+    for i in range(len(row)):
+        present = row[i] == row[i]
+        total, count = total + (row[i] if present else 0.0), count + present
+    mean = total / max(count, 1.0)
+    for i in range(len(row)):
+        squares += (row[i] - mean) ** 2 if row[i] == row[i] else 0.0
+    if squares == 0:
+        return mean, 0.0, 0.0
+    scale = np.sqrt(count / squares)
+    for i in range(len(row)):
+        fourths += ((row[i] - mean) * scale) ** 4 if row[i] == row[i] else 0.0
+    return mean, squares / count, fourths / count

@@ -1,19 +1,22 @@
 """A first look at a series: its rhythms, and whether they are those of a spike train."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from dynascope.arrays import FloatRows, Floats
+from dynascope.arrays import Floats
 from dynascope.seasons import without_trend
 from dynascope.series import Series
-from dynascope.spectrum.rhythms import SPIKY, Rhythm, find_rhythms, kurtosis
-from dynascope.spectrum.smoothing import pooled, slow_share, variance
+from dynascope.spectrum.rhythms import HEAVY_TAILED, Rhythm, find_rhythms
+from dynascope.spectrum.smoothing import block_means, is_used_up, moments, slow_share
 
 _MOST_CHANNELS = 16
 _CURVED = 5
 # A series that sits at its least value for this share of the time is a spike train.
 _SILENT = 0.75
+# Above this kurtosis, a few samples carry most of the variance.
+_SPIKY = 10.0
 # What lies this many robust standard deviations from the median is an outlier.
 _OUTLYING = 4.0
 
@@ -26,39 +29,35 @@ class Survey(NamedTuple):
 def survey(series: Series) -> Survey:
     """Look for rhythms in the values; failing that, without outliers; then in their sizes."""
     channels = series.data[:: -(-len(series.data) // _MOST_CHANNELS)]
-    rows = np.array([_levelled(row) for row in channels])
+    rows = [_standardised(_levelled(row)) for row in channels]
     rhythms = find_rhythms(rows)
     silent = np.count_nonzero(series.data == series.extremes[0][:, np.newaxis])
     if series.kind == "events" or silent >= _SILENT * (series.data.size - sum(series.missing)):
         return Survey(rhythms, is_spike_train=True)
-    tails = kurtosis(np.nan_to_num(rows))
+    tails = [moments(row).kurtosis for row in rows]
     if rhythms:
-        return Survey(rhythms, is_spike_train=bool(tails.min() > SPIKY))
-    if tails.max() > SPIKY / 2:
-        rhythms = find_rhythms(_standardised(np.array([_clipped(row) for row in rows])))
-    if not rhythms and tails.max() > 3.3:  # a rhythm in the variance alone fattens the tails
-        rhythms = find_rhythms(_standardised(np.abs(rows)))
+        return Survey(rhythms, is_spike_train=min(tails) > _SPIKY)
+    if max(tails) > HEAVY_TAILED:
+        rhythms = find_rhythms([_standardised(_clipped(row)) for row in rows])
+    if not rhythms and max(tails) > 3.3:  # a rhythm in the variance alone fattens the tails
+        rhythms = find_rhythms([_standardised(np.abs(row)) for row in rows])
     return Survey(rhythms, is_spike_train=False)
 
 
 def _levelled(row: Floats) -> Floats:
-    """`row` less any trend, in standard deviations; zeros if it was all trend."""
-    level = row
-    if slow_share(row, max(len(row) // 8, 1)) > 0.05:
-        # A curve could swallow a slow cycle, so it must do far better than a straight line.
-        outline = pooled(row[np.newaxis], len(row) // 256 + 1)[0]
-        straight, curved = (variance(without_trend(outline, degree)) for degree in (1, _CURVED))
-        level = without_trend(row, _CURVED if curved < straight / 2 else 1)
-        if variance(level) <= 1e-20 * variance(row):
-            return np.zeros(len(row))
-    return _standardised(level[np.newaxis])[0]  # type: ignore[no-any-return]
+    """`row` less any trend; zeros if it was all trend."""
+    if slow_share(row, max(len(row) // 8, 1)) < 0.1:
+        return row
+    # A curve could swallow a slow cycle, so it must do far better than a straight line.
+    outline = block_means(row, len(row) // 256 + 1)
+    straight, curved = (moments(without_trend(outline, n)).variance for n in (1, _CURVED))
+    level = without_trend(row, _CURVED if curved < straight / 2 else 1)
+    return np.zeros(len(row)) if is_used_up(level, row) else level
 
 
-def _standardised(rows: FloatRows) -> FloatRows:
-    means = np.array([[row[~np.isnan(row)].mean()] for row in rows])
-    spreads = np.sqrt([[variance(row) or 1.0] for row in rows])
-    standardised: FloatRows = (rows - means) / spreads
-    return standardised
+def _standardised(row: Floats) -> Floats:
+    mean, variance, _ = moments(row)
+    return (row - mean) / math.sqrt(variance or 1.0)
 
 
 def _clipped(row: Floats) -> Floats:

@@ -1,0 +1,177 @@
+"""Spike spectra beside sparse solvers that are given the matrix of all combs.
+
+The peers' matrices are built outside the timing, and their searches start from the last solution.
+Dynascope's times are those of the whole call, fundamentals included.
+"""
+
+import warnings
+from functools import cache, partial
+
+import numpy as np
+import scipy
+
+import dynascope
+from benchmarks.harness import Figure, Race, peak_memory
+
+RIDGE = 0.01
+WINDOW = {"size": 1200, "step": 200}
+RECURRENCE = {"dimension": 3, "lag": 8, "rate": 0.1, "lags": 200}
+PLANTED = (
+    "import numpy as np, dynascope\n"
+    "ticks = np.arange({length})\n"
+    "values = 1.0 * (ticks % 37 == 5) + (ticks % 250 == 9) + (ticks % 811 == 100)\n"
+    "values += np.random.default_rng(0).normal(0, 0.02, len(ticks))\n"
+    "dynascope.spike_spectrum(values[:500], source='signal')"
+)
+
+
+def entries():
+    for name, signal in signals().items():
+        for target in (0.95, 0.99):
+            yield Race(
+                f"spectrum, {name}, N=1,000, correlation {target}",
+                partial(our_lasso, signal, target),
+                {peer: partial(peer_lasso, peer, signal, target) for peer in ("celer", "skglm")},
+                agree=lambda ours, theirs: cosine(ours, theirs) > 0.98,
+            )
+
+    flow = dynascope.simulate("rossler", length=3000, seed=7).values
+    yield Race(
+        "stls spectrogram, 10 windows of 200 lags",
+        lambda: (
+            dynascope.windowed(
+                dynascope.spike_spectrum,
+                flow,
+                WINDOW,
+                recurrence=RECURRENCE,
+                method="stls",
+                correlation=0.9,
+            ).weights
+        ),
+        {"scipy LSQR": lambda: peer_spectrogram(flow, 0.9)},
+        agree=lambda ours, theirs: cosine(ours, theirs) > 0.99,
+    )
+
+    for length, limit in ((20_000, "auto"), (1_000_000, 1_000)):
+        ticks = np.arange(length)
+        values = 1.0 * (ticks % 37 == 5) + (ticks % 250 == 9) + (ticks % 811 == 100)
+        values += np.random.default_rng(0).normal(0, 0.02, length)
+        work = partial(dynascope.spike_spectrum, values, source="signal", max_period=limit)
+        yield Race(f"spectrum of three noisy combs, N={length:,}, max_period {limit}", work)
+    yield Figure("spectrum of three noisy combs, N=20,000: peak memory", memory)
+
+    for length in (10_000, 1_000_000):
+        values = dynascope.simulate("rossler", length=length, noise=0.05).values
+        work = partial(dynascope.spike_spectrum, values)
+        yield Race(f"spectrum with default settings, {length:,} points", work)
+    orbit = dynascope.simulate("logistic", length=201).values
+    for null in ("binomial", "iaaft"):
+        work = partial(dynascope.spike_spectrum, orbit, significance={"null": null})
+        yield Race(f"spectrum with 100 {null} surrogates, 201 points", work)
+
+
+def signals():
+    """Tau-recurrence rates of a periodic flow, a chaotic flow and a map, scaled to [0, 1]."""
+    systems = {
+        "periodic Rössler": {"system": "rossler", "a": 0.37, "step": 0.07, "all_variables": True},
+        "chaotic Rössler": {"system": "rossler", "a": 0.42, "all_variables": True},
+        "logistic map": {"system": "logistic", "r": 3.65},
+    }
+    found = {}
+    for name, params in systems.items():
+        series = dynascope.simulate(**params, length=4000, seed=3).series
+        found[name] = scaled(dynascope.recurrence(series, lags=1000).tau_recurrence_rate)
+    return found
+
+
+def our_lasso(signal, target):
+    return dynascope.spike_spectrum(signal, source="signal", correlation=target).weights
+
+
+def peer_lasso(peer, signal, target):
+    """The same objective, with a secant search for a correlation within 0.001 of the target."""
+    standardised, periods, spreads = standardised_combs(len(signal))
+    model = __import__(peer).ElasticNet(tol=1e-4 if peer == "celer" else 1e-5, warm_start=True)
+    penalty = 0.3 * np.abs(standardised.T @ (signal - signal.mean())).max() / len(signal)
+    slope, last = 1.5, None
+    for _attempt in range(30):
+        model.set_params(alpha=penalty + RIDGE, l1_ratio=penalty / (penalty + RIDGE))
+        with warnings.catch_warnings(action="ignore"):
+            model.fit(standardised, signal)
+        reached = np.corrcoef(standardised @ model.coef_, signal)[0, 1]
+        if abs(reached - target) <= 0.001:
+            break
+        miss = np.log(max(1 - reached, 1e-9) / (1 - target))
+        if last:
+            slope = np.clip((miss - last[1]) / np.log(penalty / last[0]), 0.3, 4)
+        last, penalty = (penalty, miss), penalty * np.clip(np.exp(-miss / slope), 0.2, 2)
+    return pooled(periods, model.coef_ / spreads)
+
+
+def peer_spectrogram(values, target):
+    """The mean spectrum. The recurrence rates are Dynascope's, so only the solver differs."""
+    spectra = []
+    for start in range(0, len(values) - WINDOW["size"] + 1, WINDOW["step"]):
+        window = values[start : start + WINDOW["size"]]
+        rates = dynascope.recurrence(window, **RECURRENCE).tau_recurrence_rate
+        spectra.append(peer_stls(scaled(rates), target))
+    return np.mean(spectra, axis=0)
+
+
+def peer_stls(signal, target):
+    matrix, periods = all_combs(len(signal))
+    start = scipy.sparse.linalg.lsqr(matrix, signal)[0]
+    low, high, fits = 0.0, np.abs(start).max(), []
+    for _bisection in range(20):
+        cut = (low + high) / 2
+        kept, loadings = np.arange(len(start)), start
+        for _round in range(10):
+            large = np.abs(loadings) >= cut
+            if large.all():
+                break
+            kept = kept[large]
+            loadings = scipy.sparse.linalg.lsqr(matrix[:, kept], signal)[0]
+        fitted = matrix[:, kept] @ loadings
+        reached = np.corrcoef(fitted, signal)[0, 1] if np.ptp(fitted) > 1e-9 else 0.0
+        fits.append((abs(reached - target), kept, loadings))
+        low, high = (cut, high) if reached > target else (low, cut)
+        if abs(reached - target) <= 0.001 or high - low < 1e-3 * high:
+            break
+    _, kept, loadings = min(fits, key=lambda fit: fit[0])
+    return pooled(periods[kept], loadings, periods[-1])
+
+
+@cache
+def all_combs(length):
+    """One sparse column for each period and phase, and the period of each."""
+    sizes, ticks = np.arange(1, (length + 1) // 2 + 1), np.arange(length)
+    columns = np.concatenate([size * (size - 1) // 2 + ticks % size for size in sizes])
+    entries = (np.ones(len(columns)), (np.tile(ticks, len(sizes)), columns))
+    return scipy.sparse.csc_matrix(entries), np.repeat(sizes, sizes)
+
+
+@cache
+def standardised_combs(length):
+    matrix, periods = all_combs(length)
+    shares = np.diff(matrix.indptr)[1:] / length
+    spreads = np.sqrt(shares * (1 - shares))
+    return (matrix[:, 1:] @ scipy.sparse.diags(1 / spreads)).tocsc(), periods[1:], spreads
+
+
+def pooled(periods, loadings, longest=0):
+    weights = np.bincount(periods, np.abs(loadings), longest + 1)[1:]
+    return weights / weights.sum()
+
+
+def scaled(signal):
+    return (signal - signal.min()) / np.ptp(signal)
+
+
+def cosine(first, second):
+    return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
+
+
+def memory():
+    work = "dynascope.spike_spectrum(values, source='signal')"
+    idle, peak = peak_memory(PLANTED.format(length=20_000), work)
+    return f"{peak:,.0f} MB, of which {idle:,.0f} MB before the call"
