@@ -5,7 +5,7 @@ import numpy as np
 import dynascope
 from benchmarks.reference_data import reference_data
 
-intensity = np.load(reference_data() / "laser.npy")
+intensity = np.load(reference_data() / "laser.npy").ravel()
 scan = dynascope.ordinal_scan(intensity)
 network = dynascope.ordinal_network(intensity)
 shuffled = dynascope.ordinal_network(

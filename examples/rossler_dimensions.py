@@ -1,6 +1,8 @@
 """How periodic and chaotic Rössler networks change with the dimension: rings and bands."""
 
+import numpy as np
 from matplotlib import pyplot
+from scipy.integrate import solve_ivp
 
 import dynascope
 from dynascope.ordinal.figures import draw_graph
@@ -18,9 +20,21 @@ for a, regime in REGIMES.items():
     )
     for axes, name in zip(panels, ["nodes", "mean_out_degree", "out_degree_variance"], strict=True):
         axes.plot(scan.dimensions, getattr(scan, name), ".-", label=f"a = {a}, {regime}")
-        axes.set(xlabel="dimension", ylabel=name.replace("_", " "))
-panels[0].legend()
+        axes.set(xlabel="dimension", xticks=range(4, 17, 2), ylabel=name.replace("_", " "))
+figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right")
 figure.savefig("rossler_dimensions.png", dpi=100)
+
+# The paper's chaos at a = 0.4 appears only if the equations are solved loosely.
+loose = solve_ivp(
+    lambda _, u: (-u[1] - u[2], u[0] + 0.4 * u[1], 2 + u[2] * (u[0] - 4)),
+    (0, 4_000),
+    [0.5, 0.5, 0.5],
+    t_eval=0.2 * np.arange(10_000, 20_000),
+    rtol=1e-3,
+)
+print(
+    "a = 0.4 by RK45 at a tolerance of 1e-3:", *dynascope.ordinal_scan(loose.y[0], lag=9).summary()
+)
 
 pyplot.rc("axes", titlesize=9)
 figure, rows = pyplot.subplots(2, 4, figsize=(12, 6), layout="constrained")

@@ -44,7 +44,7 @@ def without_season(values: Floats, period: float) -> Floats:
     places = np.flatnonzero(~np.isnan(values))
     if len(places) == 0:
         return values
-    phases = places % period
+    phases = places.astype(np.float64) % period
     whole = period == int(period)
     slots = int(period) if whole else max(math.ceil(period), min(256, len(places) // 50))
     slot = (
@@ -68,7 +68,7 @@ def without_season(values: Floats, period: float) -> Floats:
     # A trend is fitted together with the cycle, or it would leave a sawtooth in it.
     level, ramp = values[places].mean(), places - places.mean()
     rest, ramp_rest = acyclic(values[places] - level), acyclic(ramp)
-    slope = rest @ ramp_rest / max(ramp_rest @ ramp_rest, 1.0)
+    slope = float(rest @ ramp_rest) / max(float(ramp_rest @ ramp_rest), 1.0)
     result = values.copy()
     result[places] = level + rest + slope * (ramp - ramp_rest)
     return result
@@ -121,8 +121,9 @@ def _lines(amplitudes: Floats) -> Integers:
     # As many neighbours on each side, so that a sloping background does not pass for a line.
     offsets = np.r_[-_NEIGHBOURS:-1, 2 : _NEIGHBOURS + 1]
     around = np.pad(amplitudes, _NEIGHBOURS, mode="reflect")[peaks + offsets + _NEIGHBOURS]
-    background = np.ma.median(np.ma.array(around, mask=np.abs(offsets) > peaks), axis=1)
-    return peaks[amplitudes[peaks[:, 0]] > threshold * background.data, 0]
+    background = np.nanmedian(np.where(np.abs(offsets) <= peaks, around, np.nan), axis=1)
+    lines: Integers = peaks[amplitudes[peaks[:, 0]] > threshold * background, 0]
+    return lines
 
 
 def _refined(amplitudes: Floats, lines: Integers) -> Floats:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PEAKS_NAMED = 5
+_WEAKEST_NAMED = 0.05  # As a share of the strongest.
 
 
 class Tracks(Result):
@@ -40,10 +41,7 @@ class Tracks(Result):
     def summary(self) -> list[str]:
         lines = [f"Analysed {len(self.starts):,} windows of {duration_text(self.time, self.size)}."]
         if self.periods is not None and self.weights is not None:
-            strongest = np.argsort(-self.weights, kind="stable")[:_PEAKS_NAMED]
-            named = [
-                duration_text(self.time, self.periods[k]) for k in strongest if self.weights[k]
-            ]
+            named = [duration_text(self.time, self.periods[k]) for k in _peaks(self.weights)]
             lines.append(f"The strongest periods on average: {', '.join(named) or 'none'}.")
         return lines + [
             f"{name} runs from {np.nanmin(track):.4g} to {np.nanmax(track):.4g}."
@@ -94,3 +92,11 @@ class Tracks(Result):
         times = [self.time.at(start) for start in self.starts.tolist()]
         columns = {"start": self.starts, "start_time": times, **self.tracks}
         return table_csv(pl.DataFrame(columns, nan_to_null=True))
+
+
+def _peaks(weights: Floats) -> Integers:
+    """The places of the few highest local maxima, the highest first."""
+    around = np.pad(weights, 1)
+    places = np.flatnonzero((weights > around[:-2]) & (weights >= around[2:]))
+    places = places[weights[places] >= _WEAKEST_NAMED * weights.max()]
+    return places[np.argsort(-weights[places], kind="stable")[:_PEAKS_NAMED]]

@@ -105,7 +105,8 @@ class Decimate(_Step):
         return replace(thinned, time=series.time.sliced(0, self.factor), kind=series.kind)
 
     def _sum(self, row: Floats) -> Floats:
-        return row[: len(row) // self.factor * self.factor].reshape(-1, self.factor).sum(axis=1)
+        whole = len(row) // self.factor * self.factor
+        return np.add.reduceat(row[:whole], np.arange(0, whole, self.factor))
 
     def _filter(self, row: Floats) -> Floats:
         kept: Floats = scipy.signal.resample_poly(_bridged(row), 1, self.factor, padtype="reflect")

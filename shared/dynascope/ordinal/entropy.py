@@ -26,7 +26,7 @@ def symbol_counts(values: Floats, dimension: int, lag: int = 1) -> Integers:
     tally = Tally()
     for batch in code_batches(values, dimension, lag):
         tally.add(batch.codes, batch.codes)
-    return tally.counts[tally.firsts != HOLE]
+    return np.extract(tally.firsts != HOLE, tally.counts)
 
 
 def permutation_entropy(counts: Integers, dimension: int) -> float:

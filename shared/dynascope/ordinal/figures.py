@@ -56,7 +56,8 @@ def draw_graph(network: "OrdinalNetwork", axes: "Axes") -> None:
     axes.add_collection(lines)
     visits = np.sqrt(chain.visits[:nodes] / chain.visits.max())
     sizes = np.clip(4_000 / nodes, 1.5, 40) * (0.3 + 0.7 * visits)
-    axes.scatter(*places.T, sizes, "#d1495b", linewidths=0, zorder=3, rasterized=crowded)
+    x, y = places.T
+    axes.scatter(x, y, sizes, "#d1495b", linewidths=0, zorder=3, rasterized=crowded)
     shown = f"; the first {nodes:,} nodes" if nodes < network.nodes else ""
     shown += f"; the busiest {len(edges):,} edges" if len(edges) == _MOST_EDGES else ""
     axes.set_title(
@@ -74,7 +75,8 @@ def draw_trajectory(network: "OrdinalNetwork", figure: "Figure") -> None:
     nodes = network.chain.sequence(start, start + points.shape[1])
     axes.plot(*points, color="0.88", linewidth=0.3, rasterized=True)
     axes.scatter(
-        *points[:, nodes != HOLE],
+        points[0, nodes != HOLE],
+        points[1, nodes != HOLE],
         s=np.clip(30_000 / len(nodes), 6, 30),
         c=nodes[nodes != HOLE] % 10,
         cmap="tab10",
@@ -85,8 +87,8 @@ def draw_trajectory(network: "OrdinalNetwork", figure: "Figure") -> None:
         rasterized=True,
     )
     axes.set(
-        xlabel=network.channel,
-        ylabel=f"{network.channel}, {duration_text(network.time, network.lag)} later",
+        xlabel=f"{network.channel} at t",
+        ylabel=f"{network.channel} at t + {duration_text(network.time, network.lag)}",
         title=f"{len(nodes):,} embedded points, coloured by symbol (dimension {network.dimension})",
     )
 

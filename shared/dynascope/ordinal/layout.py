@@ -47,11 +47,11 @@ def _scaled(distances: FloatRows, pivots: Integers) -> Places:
     squares -= squares.mean(axis=1, keepdims=True)
     strengths, directions = np.linalg.eigh(squares @ squares.T)
     x, y = directions[:, :-3:-1].T @ squares / (np.abs(strengths[:-3:-1, None]) + 1e-9) ** 0.25
-    # Nodes with the same neighbours would otherwise lie on one spot for ever.
     places = x + 1j * y
     places *= distances.mean() / (np.abs(places - places[pivots, None]).mean() + 1e-9)
+    # Nodes with the same neighbours would otherwise lie on one spot for ever.
     jitter = np.random.default_rng(0).normal(0, 0.05, (2, len(places)))
-    return (places + jitter[0] + 1j * jitter[1]).astype(np.complex64)
+    return np.asarray(places + jitter[0] + 1j * jitter[1], np.complex64)
 
 
 def _relax(

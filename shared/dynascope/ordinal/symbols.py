@@ -6,7 +6,7 @@ window has code 0. A window that touches a hole has no symbol, and the code `HOL
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ HOLE = -1
 LARGEST_DIMENSION = 20  # 21! overflows 64 bits.
 _BATCH = 32_768  # Windows whose codes stay in the second-level cache until they are used.
 _BLOCK = 1_024  # Windows whose working arrays stay in the first-level cache.
+_LAYOUT: Final = ("C", "W", "A")  # One memory layout means that each kernel is compiled once.
 
 
 class Batch(NamedTuple):
@@ -70,7 +71,7 @@ def count_tied(values: Floats, dimension: int, lag: int) -> int:
 def symbols_of(codes: Integers, dimension: int) -> IntegerRows:
     """The ranks that each code stands for, one row for each."""
     ranks = np.empty((len(codes), dimension), np.uint8)
-    _decode(np.require(codes, np.int64, "CWA"), ranks)
+    _decode(np.require(codes, np.int64, _LAYOUT), ranks)
     return ranks
 
 
@@ -79,7 +80,7 @@ def _stretches(values: Floats, dimension: int, lag: int) -> Iterator[tuple[int, 
     overhang = window_span(dimension, lag) - 1
     size = max(_BATCH, 4 * overhang)
     for start in range(0, len(values) - overhang, size):
-        yield start, np.require(values[start : start + size + overhang], np.float64, "CWA")
+        yield start, np.require(values[start : start + size + overhang], np.float64, _LAYOUT)
 
 
 def _touch_holes(samples: Floats, dimension: int, lag: int) -> NDArray[np.bool_]:

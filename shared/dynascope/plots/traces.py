@@ -38,7 +38,8 @@ def draw_trace(axes: "Axes", trace: Trace | Floats, time: TimeAxis, **style: Any
     if not isinstance(trace, Trace):
         trace = thin(trace)
     times, label = time_coordinates(time, trace.indices)
-    axes.plot(times, trace.values, **{"linewidth": 0.7} | style)
+    style.setdefault("linewidth", 0.7)
+    axes.plot(times, trace.values, **style)
     axes.set_xlabel(label)
     axes.margins(x=0)
     axes.xaxis.set_inverted(time.direction == "past")
@@ -52,4 +53,4 @@ def _extremes(buckets: Floats) -> Integers:
         (buckets == extreme.reduce(buckets, axis=1, keepdims=True)).argmax(axis=1)
         for extreme in (np.fmin, np.fmax)
     ]
-    return (np.sort(places, axis=0) + np.arange(0, buckets.size, buckets.shape[1])).T.ravel()
+    return np.ravel(np.sort(places, axis=0) + np.arange(0, buckets.size, buckets.shape[1]), "F")

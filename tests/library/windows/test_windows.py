@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -89,6 +90,21 @@ def test_every_analysis_with_tracks_runs_in_windows(name):
 def test_a_stored_result_makes_its_artifacts(window):
     found = Tracks.from_bytes(windowed(ordinal_network, CHAOS, window).to_bytes())
     assert all(found.artifacts()[name]() for name in ("bifurcation.png", "tracks.csv"))
+
+
+def test_a_spectrogram_shows_a_change_of_period():
+    values = np.concatenate(
+        [simulate("sine", period=p, length=900, noise=0.1).values for p in (24, 37)]
+    )
+    values[:300] = np.nan
+    found = windowed(dynascope.spike_spectrum, values, {"size": 300, "step": 300}, step=0.5)
+    found = Tracks.from_bytes(found.to_bytes())
+    rows = np.load(io.BytesIO(found.artifacts()["spectrogram.npy"]()))
+    assert np.isnan(rows[0]).all()
+    assert found.periods_time[rows[1:].argmax(axis=1)].tolist() == [12, 12, 18.5, 18.5, 18.5]
+    assert found.weights == pytest.approx(rows[1:].mean(axis=0))
+    assert "18.5 time units, 12 time units" in found.summary()[1]
+    assert found.artifacts()["spectrogram.png"]()
 
 
 def test_maxima_are_found_between_the_samples():
