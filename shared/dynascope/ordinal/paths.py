@@ -14,6 +14,7 @@ from dynascope.execution import parallel_map
 from dynascope.kernel import kernel
 
 SAMPLED_SOURCES = 1_024
+_RUN = 8
 _WORDS = 8  # One bit for each source: a node's bits fill one cache line.
 _WIDTH = 64 * _WORDS
 _FEWEST_NODES_FOR_THREADS = 2_000
@@ -32,8 +33,7 @@ class Paths(NamedTuple):
 def shortest_paths(nodes: int, sources: Integers, targets: Integers, max_exact_nodes: int) -> Paths:
     """Measure paths from every node, or in a larger graph from evenly spread ones."""
     exact = nodes <= max(max_exact_nodes, SAMPLED_SOURCES)
-    spread = (2 * np.arange(SAMPLED_SOURCES) + 1) * nodes // (2 * SAMPLED_SOURCES)
-    origins = np.arange(nodes) if exact else spread
+    origins = np.arange(nodes) if exact else _sample(nodes)
     neighbours = targets[np.argsort(sources, kind="stable")].astype(np.uint32)
     offsets = np.zeros(nodes + 1, np.uint32)
     np.cumsum(np.bincount(sources, minlength=nodes), out=offsets[1:])
@@ -53,6 +53,13 @@ def shortest_paths(nodes: int, sources: Integers, targets: Integers, max_exact_n
         reachable_share=sum(pairs) / (len(origins) * (nodes - 1)) if nodes > 1 else None,
         exact=exact,
     )
+
+
+def _sample(nodes: int) -> Integers:
+    """Short runs of nodes, evenly spread. Searches that start side by side share the cache."""
+    runs = SAMPLED_SOURCES // _RUN
+    starts = (2 * np.arange(runs) + 1) * nodes // (2 * runs) - _RUN // 2
+    return np.ravel(starts[:, np.newaxis] + np.arange(_RUN))
 
 
 def _bits(nodes: int) -> _Bits:

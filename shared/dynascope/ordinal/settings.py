@@ -120,8 +120,11 @@ def network_cost(series: Series, dimension: int | Auto, max_exact_nodes: int) ->
         builds, nodes = 1, min(length / 2, math.factorial(dimension) ** 0.8)
     transitions = min(length, nodes * 10)
     origins = nodes if nodes <= max_exact_nodes else SAMPLED_SOURCES
+    # With far more symbols than windows, noise makes long chains, whose searches share little.
+    sparse = dimension != "auto" and math.factorial(dimension) > 100 * length
+    paths = origins * nodes * (5e-9 if sparse else 7e-10)
     return Cost(
-        seconds=3e-4 + builds * (4e-9 * length + 2e-8 * transitions) + 7e-10 * origins * nodes,
+        seconds=3e-4 + builds * (4e-9 * length + 2e-8 * transitions) + paths,
         memory=16 * length + 150 * transitions + 400 * nodes,
         lower="`dimension`, or the length with `slice`",
     )
