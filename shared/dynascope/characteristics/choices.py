@@ -7,7 +7,7 @@ from dynascope.characteristics.divergence import MOST_REFERENCES, diverging_pair
 from dynascope.characteristics.fitting import levelling_step
 from dynascope.characteristics.forecasts import neighbour_forecasts
 from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, prepared
-from dynascope.embedding.lag import choose_lag
+from dynascope.embedding.lag import autocorrelation, choose_lag
 
 MOST_STEPS = 100_000
 _TRIAL_STATES, _TRIAL_REFERENCES = 20_000, 300
@@ -30,7 +30,7 @@ def choose_reconstruction(
     """Fill in what is not given. All follows from the quarter cycle, but for the dimension."""
     if dimension and lag and smoothing and theiler is not None:
         return Reconstruction(dimension, lag, theiler, smoothing)
-    quarter = min(choose_lag(values).lag, max(values.size // 100, 1))
+    quarter = min(quarter_cycle(values), max(values.size // 100, 1))
     lag = lag or -(-quarter // 3)
     theiler = min(10 * quarter, values.size // 20) if theiler is None else theiler
     trial = fullest_stretch(values, _TRIAL_STATES * lag)
@@ -41,6 +41,21 @@ def choose_reconstruction(
     if len(fitting) > 1:
         return _best_forecaster(trial, fitting)
     return fitting[0] if fitting else Reconstruction(dimension or 2, lag, theiler, 1)
+
+
+def quarter_cycle(values: Floats) -> int:
+    """The series' time scale in samples; 1 for a map or for noise.
+
+    It is the common automatic lag, unless the autocorrelation has long since fallen to 1 - 1/e,
+    Rosenstein's mark: a series that switches between two lobes can cross zero very late.
+    """
+    lag = choose_lag(values).lag
+    if lag < 8:
+        return lag
+    curve = autocorrelation(fullest_stretch(values, _TRIAL_STATES * 10 + 100 * lag), lag // 4)
+    without_noise = min(2 * curve[1] - curve[2], 1.0)
+    fallen = np.flatnonzero(curve < (1 - 1 / np.e) * without_noise)
+    return max(int(fallen[0]), 1) if fallen.size else lag
 
 
 def choose_steps(values: Floats, reconstruction: Reconstruction) -> int:

@@ -21,10 +21,10 @@ FORECASTS = 1_000
 # Linear noise gives a forecast error ratio of about 1, and nonlinear noise rarely under 0.7.
 DETERMINISTIC = 0.6
 # The curve must rise by this many nats to show chaos, and by this many to measure it.
-_RISE_TO_SHOW, _RISE_TO_MEASURE = 0.6, 1.5
-_FEWEST_LYAPUNOV_TIMES = 25
+_RISE_TO_SHOW, _RISE_TO_MEASURE = 0.6, 1.7
+_FEWEST_LYAPUNOV_TIMES = 40
 _LEAST_SHARE_ACROSS = 0.4
-_FEWEST_PAIRS = 100
+_FEWEST_PAIRS = 50
 
 
 class Lyapunov(Part):

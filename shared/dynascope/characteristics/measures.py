@@ -152,6 +152,8 @@ def characteristics(
     fractal, sums, no_dimension = correlation_dimension(
         values, lag=max(used.lag, used.smoothing), theiler=used.theiler
     )
+    if fractal and lyapunov.finding == "no_rule":
+        fractal, no_dimension = None, "The sums scale, but no rule lies behind it: drift does that."
 
     too_long = "The series is too short, or has too many holes, for {}."
     no_patterns = patterns.size == 0 and too_long.format("one whole ordinal pattern")
