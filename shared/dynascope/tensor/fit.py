@@ -20,7 +20,7 @@ from dynascope.tensor.growing import habits_of
 from dynascope.tensor.judge import FEWEST_SAMPLES, Judge
 from dynascope.tensor.model import Method, Model
 from dynascope.tensor.motifs import commonest_motifs
-from dynascope.tensor.outlook import calibrate
+from dynascope.tensor.rehearsal import calibrate
 from dynascope.tensor.relational import LONGEST_GAP, LONGEST_PATTERN, Tensor
 from dynascope.tensor.request import Request, Search
 from dynascope.tensor.search import BUDGETS, Trial, first_sound, most_faithful

@@ -26,8 +26,8 @@ from dynascope.tensor.fidelity import (
 from dynascope.tensor.growing import grow
 from dynascope.tensor.habits import Habits
 from dynascope.tensor.model import Model
-from dynascope.tensor.outlook import look_ahead
 from dynascope.tensor.periods import find_periods
+from dynascope.tensor.rehearsal import rehearse
 from dynascope.tensor.relational import Tensor
 from dynascope.tensor.replay import Memory
 from dynascope.tensor.split import Split
@@ -36,7 +36,7 @@ FEWEST_SAMPLES = 100
 STEPS_AHEAD = 10
 _ORDINAL_DIMENSION = 6
 _QUANTILES = np.arange(0.05, 1, 0.1)
-_REFERENCES = 2_000
+_REFERENCES = 4_000
 _REGENERATED_SAMPLES = 40_000
 _EXCERPT = 400
 # Below this distance, in training ranges, held-out data repeats the training data itself.
@@ -106,7 +106,7 @@ class Judge:
         origins = self.split.origins(300 if isinstance(law, Tensor) else 1_000)
         if not origins.size:
             return np.full(STEPS_AHEAD, np.nan)
-        mean = look_ahead(law, self.split.data, origins, STEPS_AHEAD, 16, self.seed).mean
+        mean = rehearse(law, self.split, origins, STEPS_AHEAD, 16, self.seed).mean
         return self._forecast_error(origins, mean[..., 0])
 
     def fidelity(self, sample: Sample, forecast_errors: Floats) -> Fidelity:

@@ -22,13 +22,13 @@ from dynascope.tensor.season import Season
 from dynascope.tensor.stored import Codes, Matrices, Matrix, Vector
 
 WINDOWS_PER_INPUT = 3
-_FEWEST_IN_A_CELL = 10
+_FEWEST_IN_A_CELL = 8
 _MOST_WINDOWS = 2_000_000
 _MOST_PRODUCTS = 50_000_000
 _MOST_RESIDUALS = 10_000
 _PADDING = 0.1
 # The ridges tried, for each window. The least keeps a map tame just off a thin attractor.
-_RIDGES = 10.0 ** np.arange(-9, 2, 0.5)
+_RIDGES = 10.0 ** np.arange(-9.5, 2, 0.5)
 # Plain generalized cross-validation fits too closely now and then (Kim and Gu, 2004).
 _CAUTION = 1.4
 

@@ -1,4 +1,4 @@
-"""Forecasts from sampled paths: their mean, and an interval calibrated on held-out data."""
+"""Forecasts from sampled paths: their mean, and an interval."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,15 +13,11 @@ from dynascope.tensor import walks
 from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.map_paths import Paths, map_sampler
 from dynascope.tensor.relational import Tensor
-from dynascope.tensor.split import Split, Times
+from dynascope.tensor.split import Times
 from dynascope.tensor.stored import Matrices, Matrix
 
-CALIBRATED_STEPS = 24
-_CALIBRATED_LEVEL = 0.9
 _LONGEST_LEAD = 1_024
 _CHUNK_NUMBERS = 1 << 19
-# A stretch counts for half when it rests on this many independent errors.
-_HALF_TRUST = 10
 
 
 class Outlook(NamedTuple):
@@ -81,28 +77,13 @@ def look_ahead(
         return Outlook(mean, lower, median, upper)
 
     chunks = _chunks(leads, horizon, paths * len(data))
-    back = np.argsort(np.concatenate(chunks))
-    parts = zip(*parallel_map(run, chunks), strict=True)
-    return Outlook(*(np.concatenate(part)[back] for part in parts))
+    return joined(parallel_map(run, chunks), chunks)
 
 
-def calibrate(law: Tensor | CellMaps, split: Split, seed: int) -> Matrix:
-    """By step and channel, how far to stretch 90% intervals for them to cover that share."""
-    origins = split.origins(300 if isinstance(law, Tensor) else 800)
-    if not origins.size:
-        return np.ones((0, 0))
-    _, lower, median, upper = look_ahead(
-        law, split.data, origins, CALIBRATED_STEPS, usual_paths(law), seed, _CALIBRATED_LEVEL
-    )
-    miss = split.ahead(origins, CALIBRATED_STEPS) - median
-    reach = np.where(miss > 0, upper - median, median - lower)
-    needed = np.sort(np.abs(miss) / np.maximum(reach, 1e-9 * law.grid.width), axis=0)
-    known = (~np.isnan(needed)).sum(axis=0)
-    rank = np.minimum(np.ceil(_CALIBRATED_LEVEL * (known + 1)), known).astype(int) - 1
-    stretch = np.nan_to_num(np.take_along_axis(needed, rank[np.newaxis], axis=0)[0], nan=1)
-    independent = np.minimum(known, split.held.sum() / np.arange(1, len(known) + 1)[:, np.newaxis])
-    trusted: Matrix = stretch.clip(0.1, 30) ** (independent / (independent + _HALF_TRUST))
-    return trusted
+def joined(parts: list[Outlook], groups: list[Times]) -> Outlook:
+    """One outlook, in the origins' order, from those of groups that list their positions."""
+    back = np.argsort(np.concatenate(groups))
+    return Outlook(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
 
 
 def _sampler(

@@ -16,7 +16,7 @@ from dynascope.tensor.season import Season, phase_count
 
 # Bins, pattern length and widest gap. A tensor asked for by name takes the first that does not
 # replay; those that compete with cell maps are small enough to need little pruning.
-_TENSORS = [(100, 4, 3), (60, 4, 3), (30, 4, 3), (16, 4, 3), (16, 3, 2), (16, 2, 1)]
+_TENSORS = [(120, 4, 3), (60, 4, 3), (30, 4, 3), (16, 4, 3), (16, 3, 2), (16, 2, 1)]
 _SMALL_TENSORS = [(60, 3, 1), (12, 4, 2), (8, 9, 1)]
 _ROOM_FOR_A_FULL_TENSOR = 1_000_000
 
@@ -24,8 +24,8 @@ _ROOM_FOR_A_FULL_TENSOR = 1_000_000
 # dynamics want fine cells of few inputs; noise wants many inputs to average over, in coarse cells.
 _MAPS = [
     (20, 3, 4, 4),
-    (30, 3, 4, 4),
-    (20, 3, 6, 4),
+    (26, 3, 4, 4),
+    (20, 3, 5, 4),
     (20, 2, 2, 2),
     (10, 2, 4, 4),
     (6, 3, 8, 8),

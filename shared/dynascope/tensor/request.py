@@ -16,8 +16,8 @@ from dynascope.tensor.cell_maps import MOST_MAP_BINS, CellMaps, term_count
 from dynascope.tensor.judge import FEWEST_SAMPLES
 from dynascope.tensor.map_fitting import WINDOWS_PER_INPUT
 from dynascope.tensor.model import Method
-from dynascope.tensor.outlook import CALIBRATED_STEPS
 from dynascope.tensor.recipes import Recipe, map_recipes, rival_tensor_recipes, tensor_recipes
+from dynascope.tensor.rehearsal import CALIBRATED_STEPS
 from dynascope.tensor.relational import MOST_ENTRIES, MOST_PATTERNS, Tensor
 from dynascope.tensor.search import BUDGETS
 

@@ -14,6 +14,7 @@ from dynascope.result import Part
 from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.fidelity import Fidelity
 from dynascope.tensor.growing import habits_of
+from dynascope.tensor.habits import Habits
 from dynascope.tensor.judge import Judge, Sample
 from dynascope.tensor.recipes import Recipe
 from dynascope.tensor.relational import Tensor
@@ -22,8 +23,11 @@ Law = Tensor | CellMaps
 Fitter = Callable[[Recipe, FloatRows], Law]
 Verdict = Literal["chosen", "less faithful", "forecasts worse", "replays", "falls into cycles"]
 
-# Errors of one step add up to false noise in a regenerated series, unless they are true noise.
-_NOISES = (1.0, 0.8, 0.5, 0.1)
+# The residuals of a precise nonlinear map are its own faults, which it makes again unaided. Added
+# as noise too, they would raise the exponent by less than one sample can show.
+_NOISES = (1.0, 0.8, 0.6, 0.3, 0.05)
+_PRECISE = 0.04
+_CLOSE_ENOUGH = 2.0
 # Doubling the mismatch costs as much as forecasting worse by this share, plus this much.
 _WORSE_BY_SHARE, _WORSE_BY = 0.1, 0.01
 # Differences well inside the noise floor should count for little.
@@ -145,18 +149,29 @@ def _fitted(outcomes: list[Trial | InputError]) -> list[Trial]:
 
 
 def _regenerate(trial: Trial, judge: Judge) -> None:
-    """Judge the trial. An open noise level is first set by the training data alone."""
     law, habits = trial.law, habits_of(trial.law, judge.split.training)
     if isinstance(law, CellMaps) and trial.recipe.noise is None:
-        found: list[tuple[bool, float, float, Sample]] = []
-        for noise in _NOISES:
-            sample = judge.regenerate(law.with_noise(noise), habits)
-            found.append((sample.trapped, judge.mismatch(sample, held_out=False), -noise, sample))
-            if found[-1][:2] > (min(found)[0], 2 * min(found)[1] + _LEAST_MISMATCH):
-                break
-        _, _, noise, sample = min(found)
-        trial.recipe, trial.law = trial.recipe.with_noise(-noise), law.with_noise(-noise)
+        precise = law.curved_inputs > 0 and trial.forecast_errors[0] < _PRECISE
+        noise, sample = _best_noise(law, habits, judge, precise)
+        trial.recipe, trial.law = trial.recipe.with_noise(noise), law.with_noise(noise)
     else:
         sample = judge.regenerate(law, habits)
     trial.trapped, trial.mismatch = sample.trapped, judge.mismatch(sample, held_out=True)
     trial.fidelity = judge.fidelity(sample, trial.forecast_errors)
+
+
+def _best_noise(
+    maps: CellMaps, habits: Habits, judge: Judge, precise: bool
+) -> tuple[float, Sample]:
+    """The level that best matches the training data, looked for from the likelier end."""
+    samples: dict[float, Sample] = {}
+    misses: dict[float, float] = {}
+    for noise in _NOISES[::-1] if precise else _NOISES:
+        sample = samples[noise] = judge.regenerate(maps.with_noise(noise), habits)
+        miss = misses[noise] = np.inf if sample.trapped else judge.mismatch(sample, held_out=False)
+        if (precise and miss < _CLOSE_ENOUGH) or miss > 1.5 * min(
+            misses.values()
+        ) + _LEAST_MISMATCH:
+            break
+    best = min(misses, key=misses.__getitem__)
+    return best, samples[best]

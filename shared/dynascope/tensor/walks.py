@@ -11,7 +11,7 @@ from dynascope.tensor.trie import Trie
 
 # The n matching contexts are pooled as a product of their conditionals, raised to n ** -pooling.
 # 1 would be their geometric mean, which is too diffuse; 0 would treat them as independent.
-_REGENERATING = 0.75
+_REGENERATING = 0.84
 _FORECASTING = 0.5
 
 

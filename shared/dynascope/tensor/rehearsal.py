@@ -1,0 +1,68 @@
+"""Forecasts of values that are already known: to rank models, and to calibrate their intervals."""
+
+import numpy as np
+
+from dynascope.tensor.cell_maps import CellMaps
+from dynascope.tensor.outlook import Outlook, joined, look_ahead, usual_paths
+from dynascope.tensor.relational import Tensor
+from dynascope.tensor.split import Split, Times
+from dynascope.tensor.stored import Matrix
+
+CALIBRATED_STEPS = 24
+_CALIBRATED_LEVEL = 0.9
+# A stretch counts for half when it rests on this many independent errors.
+_HALF_TRUST = 10
+
+
+def rehearse(
+    law: Tensor | CellMaps,
+    split: Split,
+    origins: Times,
+    horizon: int,
+    paths: int,
+    seed: int,
+    level: float | None = None,
+) -> Outlook:
+    """Forecast inside the series. No origin may use its own stretch's shape, which knows ahead."""
+    season = None if isinstance(law, Tensor) else law.season
+    if not season or len(season.shapes) == 1:
+        return look_ahead(law, split.data, origins, horizon, paths, seed, level)
+    stretches, parts, groups = origins // season.stretch, [], []
+    for own in np.unique(stretches):
+        others = season.model_copy(
+            update={"shapes": season.shapes[np.arange(len(season.shapes)) != own]}
+        )
+        groups.append(np.flatnonzero(stretches == own))
+        blind = law.model_copy(update={"season": others})
+        parts.append(
+            look_ahead(blind, split.data, origins[groups[-1]], horizon, paths, seed, level)
+        )
+    return joined(parts, groups)
+
+
+def calibrate(law: Tensor | CellMaps, split: Split, seed: int) -> Matrix:
+    """By step and channel, how far to stretch 90% intervals for them to cover that share."""
+    if isinstance(law, Tensor):
+        return _stretch(law, split, 300, seed)
+    # The held-out fifth may have been calm by chance. What the whole series needs, the maps'
+    # own training data included, errs only on the low side.
+    whole = Split(split.data, [np.arange(law.memory, split.data.shape[1])])
+    return np.maximum(_stretch(law, split, 800, seed), _stretch(law, whole, 800, seed))
+
+
+def _stretch(law: Tensor | CellMaps, split: Split, most_origins: int, seed: int) -> Matrix:
+    origins = split.origins(most_origins)
+    if not origins.size:
+        return np.ones((CALIBRATED_STEPS, len(split.data)))
+    _, lower, median, upper = rehearse(
+        law, split, origins, CALIBRATED_STEPS, usual_paths(law), seed, _CALIBRATED_LEVEL
+    )
+    miss = split.ahead(origins, CALIBRATED_STEPS) - median
+    reach = np.where(miss > 0, upper - median, median - lower)
+    needed = np.sort(np.abs(miss) / np.maximum(reach, 1e-9 * law.grid.width), axis=0)
+    known = (~np.isnan(needed)).sum(axis=0)
+    rank = np.minimum(np.ceil(_CALIBRATED_LEVEL * (known + 1)), known).astype(int) - 1
+    stretch = np.nan_to_num(np.take_along_axis(needed, rank[np.newaxis], axis=0)[0], nan=1)
+    independent = np.minimum(known, split.held.sum() / np.arange(1, len(known) + 1)[:, np.newaxis])
+    trusted: Matrix = stretch.clip(0.1, 30) ** (independent / (independent + _HALF_TRUST))
+    return trusted
