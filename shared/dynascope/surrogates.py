@@ -2,11 +2,18 @@
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
-from dynascope.arrays import Floats
+from dynascope.arrays import Floats, Integers
 from dynascope.errors import InputError
+from dynascope.kernel import kernel, reordering_kernel
 
-MOST_ROUNDS = 100
+Singles = NDArray[np.float32]
+
+MOST_ROUNDS = 200
+# A round that leaves this share of the error in the amplitudes is the last.
+_STALLED = 0.998
+_POSITION = 0xFFFFFFFF
 
 
 def iaaft(values: Floats, rng: np.random.Generator) -> Floats:
@@ -18,7 +25,7 @@ class Iaaft:
     """Draws iterated amplitude-adjusted Fourier transform surrogates (Schreiber and Schmitz 1996).
 
     A surrogate is a reordering of the values with nearly their Fourier amplitudes. Starting from
-    a shuffle, each round imposes the amplitudes and then the values, until the order settles or
+    a shuffle, each round imposes the amplitudes and then the values, until the match stalls or
     `rounds` have passed. An instance may be called from several threads at once.
     """
 
@@ -31,41 +38,22 @@ class Iaaft:
         mean, spread = values.mean(), values.std() or 1.0
         self._levels = ((self._sorted - mean) / spread).astype(np.float32)
         self._amplitudes = np.abs(scipy.fft.rfft((values - mean) / spread)).astype(np.float32)
-        self._positions = np.arange(len(values), dtype=np.int64)
 
     def __call__(self, rng: np.random.Generator) -> Floats:
-        order = rng.permutation(self._positions)
-        current = np.empty_like(self._levels)
-        current[order] = self._levels
+        keys = rng.permutation(len(self._levels))
+        current, error = np.empty_like(self._levels), np.inf
         for _round in range(self._rounds):
-            order = self._order(self._with_amplitudes(current))
-            previous, current = current, np.empty_like(current)
-            current[order] = self._levels
-            if np.array_equal(current, previous):
+            _place(self._levels, keys, current)
+            spectrum = scipy.fft.rfft(current)
+            previous, error = error, _impose(self._amplitudes, spectrum.view(np.float32))
+            if error >= _STALLED * previous:
                 break
+            shaped = scipy.fft.irfft(spectrum, len(current), overwrite_x=True)
+            _make_keys(shaped.view(np.int32), keys)
+            keys.sort()
         surrogate = np.empty_like(self._sorted)
-        surrogate[order] = self._sorted
+        surrogate[keys & _POSITION] = self._sorted
         return surrogate
-
-    def _with_amplitudes(self, current: np.ndarray) -> np.ndarray:
-        spectrum = scipy.fft.rfft(current)
-        sizes = np.abs(spectrum)
-        if not sizes.all():  # a zero has no phase to keep
-            empty = sizes == 0
-            spectrum[empty] = sizes[empty] = 1
-        spectrum *= self._amplitudes / sizes
-        shaped: np.ndarray = scipy.fft.irfft(spectrum, len(current), overwrite_x=True)
-        return shaped
-
-    def _order(self, shaped: np.ndarray) -> np.ndarray:
-        """A stable argsort. Sorting value and position as one integer is several times faster."""
-        bits = shaped.view(np.int32)
-        keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
-        keys <<= 32
-        keys |= self._positions
-        keys.sort()
-        keys &= 0xFFFFFFFF
-        return keys
 
 
 def require_no_holes(values: Floats) -> None:
@@ -75,3 +63,34 @@ def require_no_holes(values: Floats) -> None:
             f"iAAFT surrogates need a series without holes, and this one has {holes:,}. "
             "Choose a slice without any, or fill them when uploading."
         )
+
+
+@kernel
+def _place(levels: Singles, keys: Integers, current: Singles) -> None:
+    for rank in range(len(keys)):
+        current[keys[rank] & _POSITION] = levels[rank]
+
+
+@reordering_kernel
+def _impose(amplitudes: Singles, parts: Singles) -> float:
+    """Give these amplitudes to a spectrum's real and imaginary parts; say how far off it was."""
+    error = 0.0
+    for k in range(len(amplitudes)):
+        real, imaginary = parts[2 * k], parts[2 * k + 1]
+        size = np.sqrt(real * real + imaginary * imaginary)
+        error += (size - amplitudes[k]) ** 2
+        # A zero has no phase to keep.
+        parts[2 * k] = real / size * amplitudes[k] if size else amplitudes[k]
+        parts[2 * k + 1] = imaginary / size * amplitudes[k] if size else size
+    return float(np.sqrt(error))
+
+
+@kernel
+def _make_keys(bits: Integers, keys: Integers) -> None:
+    """Integers that sort as the floats with these bits do, and end with their positions.
+
+    Sorting them is several times faster than an argsort.
+    """
+    for i in range(len(bits)):
+        value = np.int64(bits[i])
+        keys[i] = ((value ^ 0x7FFFFFFF if value < 0 else value) << 32) | i

@@ -13,8 +13,6 @@ from dynascope.execution import parallel_map
 from dynascope.recurrence import walks
 from dynascope.series import Series
 
-# Up to this many states, a threshold is found from all pairs; past it, from a sample of them.
-MOST_EXACT_STATES = 20_000
 # One task of a walk compares about this many values.
 _TASK = 500_000_000
 _SAMPLED_PAIRS, _MOST_SAMPLED_PAIRS = 100_000, 4_000_000
@@ -29,10 +27,19 @@ class Lines(NamedTuple):
 
 
 class RecurrenceMatrix:
-    """The distances between all states. Pairs fewer than `theiler` steps apart are left out."""
+    """The distances between all states. Pairs fewer than `theiler` steps apart are left out.
+
+    Past `most_exact` states, what concerns all pairs at once is taken from a sample of them.
+    """
 
     def __init__(
-        self, series: Series, delays: Sequence[int], metric: Metric, theiler: int, standardize: bool
+        self,
+        series: Series,
+        delays: Sequence[int],
+        metric: Metric,
+        theiler: int,
+        standardize: bool,
+        most_exact: int,
     ) -> None:
         padded = np.empty((len(series.data), len(series) + walks.PADDING))
         padded[:, len(series) :] = np.nan
@@ -46,7 +53,7 @@ class RecurrenceMatrix:
             largest /= spreads
         self.delays = sorted(delay - min(delays) for delay in delays)
         self.states = len(series) - self.delays[-1]
-        self.sampled = self.states > MOST_EXACT_STATES
+        self.sampled = self.states > most_exact
         self.metric: Metric = metric
         self.theiler = theiler
         self.times = complete_times(self.values, self.delays)
@@ -158,7 +165,7 @@ class RecurrenceMatrix:
         while True:
             low, high, part = _bracket(sample, share, floor, ceiling, stalled)
             stride = 1 if part * count < len(kept) else int(3 * part * count / len(kept))
-            under = float(np.nextafter(low, -1))
+            under = float(np.nextafter(low, -1)) if low else -1.0
             below, inside, held = walks.sift_pairs(
                 self._layout, under, high, max(self.theiler, 1), stride, kept
             )

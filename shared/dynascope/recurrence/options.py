@@ -11,12 +11,13 @@ from dynascope.embedding.lag import choose_lag
 from dynascope.embedding.states import Metric, complete_times, even_delays
 from dynascope.errors import InputError
 from dynascope.parameters import Auto, Options
-from dynascope.recurrence.matrix import MOST_EXACT_STATES, RecurrenceMatrix
+from dynascope.recurrence.matrix import RecurrenceMatrix
 from dynascope.series import Series
 
 DEFAULT_RATE = 0.05
 DEFAULT_LAGS = 1_000
 FEWEST_STATES = 4
+MOST_EXACT_STATES = 20_000
 _LONGEST = 100_000_000
 _MOST_COORDINATES = 100
 _CHANNELS_ASKED_FOR_A_LAG = 16
@@ -148,14 +149,14 @@ class RecurrenceOptions(Options):
         """The cost of one tau-recurrence rate."""
         states = max(self.states(len(series)), 0)
         pairs = states * self.lag_count(len(series)) * (2 if any(series.missing) else 1)
-        if states <= MOST_EXACT_STATES:
+        if states <= self._most_exact(len(series)):
             pairs += states**2 * (3 if self.threshold is None else 1) // 2
         seconds = 3e-4 + pairs * self.seconds_per_pair(series) + 3e-8 * series.data.size
         return Cost(seconds, 5 * series.data.nbytes + 4e7, "`lags`, or the length with `slice`")
 
     def seconds_per_pair(self, series: Series) -> float:
         delays = max(len(self._known_delays()), 1 if isinstance(self.dimension, int) else 3)
-        return 1e-10 * len(series.data) * (delays if self.metric == "euclidean" else 1)
+        return 5e-11 * len(series.data) * (2 * delays if self.metric == "euclidean" else 1)
 
     def matrix(self, series: Series) -> RecurrenceMatrix:
         """The matrix of `series` under these options, which have been resolved."""
@@ -163,12 +164,25 @@ class RecurrenceOptions(Options):
         if self.standardize:
             series.require_variation()
         delays = self._known_delays()
-        return RecurrenceMatrix(series, delays, self.metric, self.theiler, self.standardize)
+        return RecurrenceMatrix(
+            series,
+            delays,
+            self.metric,
+            self.theiler,
+            self.standardize,
+            self._most_exact(len(series)),
+        )
 
     def threshold_for(self, matrix: RecurrenceMatrix) -> float:
         if self.threshold is None:
             return matrix.threshold(self.rate or DEFAULT_RATE)
         return self.threshold
+
+    def _most_exact(self, length: int) -> int:
+        if self.threshold is None:
+            return MOST_EXACT_STATES
+        # The overall rate is then only reported, and must not cost much more than the lags do.
+        return min(max(10 * self.lag_count(length), 5_000), MOST_EXACT_STATES)
 
     def _known_delays(self) -> list[int]:
         """The delays, taking the least for what is still automatic."""

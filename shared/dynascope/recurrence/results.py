@@ -11,7 +11,7 @@ from dynascope.arrays import Floats, Integers
 from dynascope.plots.canvas import Drawing
 from dynascope.plots.units import duration_text
 from dynascope.recurrence import figures
-from dynascope.recurrence.matrix import MOST_EXACT_STATES, RecurrenceMatrix
+from dynascope.recurrence.matrix import RecurrenceMatrix
 from dynascope.recurrence.options import RecurrenceOptions
 from dynascope.recurrence.picture import PIXELS, Picture
 from dynascope.result import Result
@@ -89,8 +89,8 @@ class Recurrence(MatrixResult):
     )
     pairs: Integers = Field(description="The number of pairs compared at each lag.")
     sampled: bool = Field(
-        description=f"Whether `rate`, and a threshold found from one, come from a sample of the "
-        f"pairs, as they do past {MOST_EXACT_STATES:,} states. The rates by lag are always exact."
+        description="Whether `rate`, and a threshold found from one, come from a sample of the "
+        "pairs, as they do in a long series. The rates by lag are always exact."
     )
     return_lag: int | None = Field(
         description="The first lag at which states come back about as often as they ever do."

@@ -1,0 +1,122 @@
+"""Operations on 64 values or bits at once, for which numba has no spelling.
+
+They are written as portable LLVM, which becomes a few vector instructions on any processor.
+Positions count from an array's first element. numba's cache does not notice a change here:
+after one, change `walks.py`, their only user, too.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def close(_typing: Any, array: Any, one: Any, other: Any, limit: Any) -> Any:
+    """Bit i is whether |array[one + i] - array[other + i]| <= limit."""
+    signature = types.uint64(array, types.intp, types.intp, types.float64)
+    return signature, _on_64_values(_absolute_at_most)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def close_to(_typing: Any, array: Any, start: Any, value: Any, limit: Any) -> Any:
+    """Bit i is whether |array[start + i] - value| <= limit."""
+    signature = types.uint64(array, types.intp, types.float64, types.float64)
+    return signature, _on_64_values(_absolute_at_most)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def ranks_near(_typing: Any, array: Any, ranks: Any, firsts: Any, counts: Any) -> Any:
+    """Bit i is whether 0 <= array[ranks + i] - array[firsts + i] < array[counts + i]."""
+    return types.uint64(array, types.intp, types.intp, types.intp), _on_64_values(_unsigned_below)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def ranks_in(_typing: Any, array: Any, ranks: Any, first: Any, count: Any) -> Any:
+    """Bit i is whether 0 <= array[ranks + i] - first < count."""
+    signature = types.uint64(array, types.intp, types.uint16, types.uint16)
+    return signature, _on_64_values(_unsigned_below)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def in_spheres(_typing: Any, array: Any, offsets: Any, one: Any, other: Any, limit: Any) -> Any:
+    """Bit i is whether the states at one + i and other + i are within the squared `limit`."""
+    signature = types.uint64(array, offsets, types.intp, types.intp, types.float64)
+    return signature, partial(_sum_squares, one_centre=False)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def in_sphere(_typing: Any, array: Any, offsets: Any, start: Any, centre: Any, limit: Any) -> Any:
+    """Bit i is whether the states at start + i and `centre` are within the squared `limit`."""
+    signature = types.uint64(array, offsets, types.intp, types.intp, types.float64)
+    return signature, partial(_sum_squares, one_centre=True)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def ones(_typing: Any, word: Any) -> Any:
+    """The number of set bits."""
+    return types.int64(types.uint64), lambda _c, builder, _s, args: builder.ctpop(args[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest(_typing: Any, word: Any) -> Any:
+    """The position of the lowest set bit."""
+    defined = ir.IntType(1)(0)
+    return types.int64(types.uint64), lambda _c, builder, _s, args: builder.cttz(args[0], defined)
+
+
+def _on_64_values(compare: Callable[..., Any]) -> Callable[..., Any]:
+    """Code that compares vectors: a position loads 64 values, and a value is repeated 64 times."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        vectors = [
+            _loaded(builder, data, value) if kind == types.intp else _repeated(builder, value)
+            for kind, value in zip(signature.args[1:], args[1:], strict=True)
+        ]
+        return builder.bitcast(compare(builder, *vectors), ir.IntType(64))
+
+    return build
+
+
+def _sum_squares(context: Any, builder: Any, signature: Any, args: Any, one_centre: bool) -> Any:
+    array, offsets = (
+        context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 1)
+    )
+    total = cgutils.alloca_once_value(builder, ir.VectorType(ir.DoubleType(), 64)(None))
+    with cgutils.for_range(builder, offsets.nitems) as loop:
+        data = builder.gep(array.data, [builder.load(builder.gep(offsets.data, [loop.index]))])
+        if one_centre:
+            centres = _repeated(builder, builder.load(builder.gep(data, [args[3]])))
+        else:
+            centres = _loaded(builder, data, args[3])
+        step = builder.fsub(_loaded(builder, data, args[2]), centres)
+        builder.store(builder.fadd(builder.load(total), builder.fmul(step, step)), total)
+    within = builder.fcmp_ordered("<=", builder.load(total), _repeated(builder, args[4]))
+    return builder.bitcast(within, ir.IntType(64))
+
+
+def _loaded(builder: Any, data: Any, position: Any) -> Any:
+    vector = ir.VectorType(data.type.pointee, 64)
+    address = builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+    return builder.load(address, align=1)
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    index = ir.IntType(32)
+    single = builder.insert_element(ir.VectorType(value.type, 64)(ir.Undefined), value, index(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(index, 64)(None))
+
+
+def _absolute_at_most(builder: Any, left: Any, right: Any, limit: Any) -> Any:
+    kind = ir.FunctionType(left.type, [left.type])
+    absolute = cgutils.get_or_insert_function(builder.module, kind, "llvm.fabs.v64f64")
+    return builder.fcmp_ordered("<=", builder.call(absolute, [builder.fsub(left, right)]), limit)
+
+
+def _unsigned_below(builder: Any, left: Any, right: Any, count: Any) -> Any:
+    return builder.icmp_unsigned("<", builder.sub(left, right), count)
