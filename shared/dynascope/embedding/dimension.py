@@ -90,6 +90,7 @@ class FalseNeighbours:
     most_queries: int
     metric: Metric = "chebyshev"
     ratio: float = 10.0
+    skip_duplicates: bool = False
 
     def shares(self, lag: int, max_dimension: int) -> Iterator[float]:
         """The share of false neighbours in each dimension from 1, while the series has room."""
@@ -115,7 +116,7 @@ class FalseNeighbours:
         if len(times) < FEWEST_STATES or 2 * max(ahead) > len(self.values):
             return None
         times = times[spread_indices(len(times), self.most_states)]
-        pairs = self._nearest(delays, times, None)
+        pairs = self._nearest(delays, times, 0.0 if self.skip_duplicates else None)
         if pairs and self._only_repeats(pairs, ahead[0]):
             pairs = self._nearest(delays, times, self._rounding) or pairs
         return pairs

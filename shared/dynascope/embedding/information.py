@@ -5,7 +5,7 @@ import scipy
 from numpy.typing import NDArray
 
 from dynascope.arrays import Floats, IntegerRows
-from dynascope.embedding.states import spread_indices
+from dynascope.embedding.states import tamed
 from dynascope.execution import parallel_map
 from dynascope.kernel import kernel
 
@@ -47,11 +47,8 @@ def first_minimum(information: Floats, samples: int, bins: int, width: int) -> i
 
 def _symbols(values: Floats, bins: int) -> NDArray[np.uint8]:
     """Each value's bin, or `bins` for a hole. Wild values share the outer bins with the rest."""
+    values = tamed(values)
     low, high = np.nanmin(values), np.nanmax(values)
-    present = values[~np.isnan(values)]
-    first, last = np.quantile(present[spread_indices(len(present), 10_000)], [0.01, 0.99])
-    if last > first:
-        low, high = max(low, 2 * first - last), min(high, 2 * last - first)
     places = np.clip((values - low) / (high - low) * bins, 0, bins - 1)
     symbols: NDArray[np.uint8] = np.fmin(places, bins).astype(np.uint8)
     return symbols

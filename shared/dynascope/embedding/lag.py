@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from dynascope.arrays import Floats, Integers
+from dynascope.embedding.states import tamed
 from dynascope.kernel import reordering_kernel
 
 LagRule = Literal["autocorrelation", "steepest_fall", "no_cycle"]
@@ -36,6 +37,7 @@ def choose_lag(values: Floats) -> LagChoice:
       the series' own cycle has turned. The lag is then where it falls fastest: a quarter cycle.
     - `no_cycle`: the series has no smooth cycle (a map, noise, a random walk), so the lag is 1.
     """
+    values = tamed(values)
     centred = _Centred(values)
     if centred.count < 4 or centred.variance == 0:
         return LagChoice(1, "no_cycle")
@@ -44,8 +46,8 @@ def choose_lag(values: Floats) -> LagChoice:
         return LagChoice(1, "autocorrelation")
 
     fall = _steepest_fall(values)
-    # Without drift the zero lies near the steepest fall; three times as far, the cycle has turned.
-    zero = _first_zero(centred, 3 * fall + 1 if fall else max(len(values) // 20, 4))
+    # Without drift the zero lies near the steepest fall; twice as far, it is past the half cycle.
+    zero = _first_zero(centred, 2 * fall + 1 if fall else max(len(values) // 20, 4))
     if fall:
         return LagChoice(zero, "autocorrelation") if zero else LagChoice(fall, "steepest_fall")
     if zero and _swings_negative(centred, zero):
@@ -180,6 +182,7 @@ def _variogram(values: Floats, lags: Integers) -> tuple[Floats, Floats]:
                 count += 1.0 if present else 0.0
                 total += change
                 squares += change * change
-        variances[k] = squares / count - (total / count) ** 2
+        # On a straight line only rounding is left, which must not pass for a cycle.
+        variances[k] = max(squares / count - (total / count) ** 2, 1e-12 * squares / count)
         counts[k] = count
     return variances, counts

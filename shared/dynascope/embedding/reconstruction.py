@@ -125,6 +125,10 @@ def embedding(
             "Automatic: the lag."
         ),
     ] = "auto",
+    skip_duplicates: Annotated[
+        bool,
+        Field(description="Passes over states that are exactly equal, as some other tools do."),
+    ] = False,
     max_states: Annotated[
         int,
         Field(
@@ -164,7 +168,7 @@ def embedding(
         chosen, rule = max_lag, "max_lag"
 
     apart = chosen if theiler == "auto" else theiler
-    test = FalseNeighbours(values, apart, max_states, max_states, metric, ratio)
+    test = FalseNeighbours(values, apart, max_states, max_states, metric, ratio, skip_duplicates)
     if uneven:
         delays, shares = greedy_delays(test, chosen, max_lag, max_dimension)
     else:

@@ -58,13 +58,12 @@ class RecurrenceMatrix:
         self.theiler = theiler
         self.times = complete_times(self.values, self.delays)
         self._euclidean = metric == "euclidean"
-        ranked = not self._euclidean and len(series) <= walks.MOST_RANKS
         order = np.empty((0, 0), np.int64)
-        if ranked:  # NumPy's fastest sort is not used where there is a NaN
+        if len(series) <= walks.MOST_RANKS:  # NumPy's fastest sort is not used where there is a NaN
             order = np.argsort(np.fmin(padded, np.inf), axis=1)
         self._layout = (padded, np.array(self.delays, np.int64), self._euclidean, order)
         self._width = len(padded) * len(delays)
-        self._rounding = 4 * float(np.spacing(largest.max())) * self._width**0.5
+        self._rounding = 8 * float(np.spacing(largest.max())) * self._width**0.5
         self._rates: dict[float, float] = {}
 
     def recurrences(self, threshold: float, lags: int, first: int = 0) -> Integers:
@@ -178,7 +177,7 @@ class RecurrenceMatrix:
                 widened = self._limit(self._widened(limit))
                 recurrent = below + int(np.count_nonzero(kept[:held] <= widened))
                 return limit, recurrent if widened <= high else None
-            elif self._distance(high) - self._distance(low) <= self._rounding:
+            elif self._distance(high) <= self._widened(low):
                 return high, None
             else:
                 stalled = inside > count // 2
@@ -210,7 +209,17 @@ class RecurrenceMatrix:
 
     def _widened(self, limit: float) -> float:
         """Distances that are equal but for rounding, as on a decimal grid, must all recur."""
-        return self._distance(limit) + 2 * self._rounding
+        distance = self._distance(limit)
+        # One wild value makes the rounding of the largest values no guide to the rest.
+        rounding = min(self._rounding, 1e-6 * max(distance, self._extent))
+        # The repeats of a computed wave differ by far more than one rounding, and still by nothing.
+        return max(distance + rounding, 1e-9 * self._extent)
+
+    @cached_property
+    def _extent(self) -> float:
+        """A large distance between states that is not a rare one."""
+        sample = walks.sample_pairs(self._layout, self.times, 0, 100)
+        return self._distance(_ranked(sample, 75))
 
     def _distance(self, limit: float) -> float:
         return float(limit**0.5) if self._euclidean else limit

@@ -4,8 +4,9 @@ They take a `Layout`: the channels, the delays, whether the metric is Euclidean,
 order of each channel's values. Each channel is followed by `PADDING` NaNs. A comparison with NaN
 is false, so a pair that touches a hole never recurs, and 64 values may be read from any sample.
 
-The values within a threshold of any one value have consecutive ranks. So, given the order, the
-Chebyshev metric compares 16-bit ranks instead of values: the same answer from a quarter the bits.
+The values within a threshold of any one value have consecutive ranks. So, given the order,
+16-bit ranks are compared instead of values: the same answer from a quarter of the bits. That
+settles the Chebyshev metric, and rules out most pairs under the Euclidean one.
 """
 
 import numpy as np
@@ -17,9 +18,9 @@ from dynascope.recurrence import bits
 
 Layout = tuple[FloatRows, Integers, bool, IntegerRows]
 Words = NDArray[np.uint64]
-# The threshold; each value's rank, and the first and number of the ranks near it; a buffer;
-# and where in the channels each coordinate of the first state lies.
-Test = tuple[float, NDArray[np.uint16], Words, Integers]
+# The threshold; the most that one coordinate may differ; each value's rank, and the first and the
+# number of the ranks near it; a buffer; and where each coordinate of the first state lies.
+Test = tuple[float, float, NDArray[np.uint16], Words, Integers]
 
 PADDING = 64
 MOST_RANKS = 65_535
@@ -137,7 +138,8 @@ def _states(layout: Layout) -> int:
 
 @kernel
 def _prepare(layout: Layout, limit: float) -> tuple[Test, Words]:
-    data, delays, _, order = layout
+    data, delays, euclidean, order = layout
+    side = np.sqrt(abs(limit)) * (1 + 1e-12) + 1e-150 if euclidean else limit
     channels, length = data.shape
     # Rows start on a cache line, which makes their loads much faster.
     row = (length + 31) // 32 * 32 if order.size else 0
@@ -151,16 +153,16 @@ def _prepare(layout: Layout, limit: float) -> tuple[Test, Words]:
             value = data[channel, time]
             ranks[0, channel, time] = min(rank, MOST_RANKS)
             if value == value:  # holes are ranked last, and nothing is near them
-                while first < rank and value - data[channel, order[channel, first]] > limit:
+                while first < rank and value - data[channel, order[channel, first]] > side:
                     first += 1
-                while data[channel, order[channel, stop]] - value <= limit:
+                while data[channel, order[channel, stop]] - value <= side:
                     stop += 1
                 ranks[1, channel, time], ranks[2, channel, time] = first, max(stop - first, 0)
     offsets = np.empty(channels * len(delays), np.int64)
     for i in range(len(offsets)):
         offsets[i] = i // len(delays) * length + delays[i % len(delays)]
     size = length // 64 + 2
-    return (limit, ranks, np.empty(size, np.uint64), offsets), np.empty(size, np.uint64)
+    return (limit, side, ranks, np.empty(size, np.uint64), offsets), np.empty(size, np.uint64)
 
 
 @inner_kernel
@@ -179,31 +181,33 @@ def _distance(layout: Layout, one: int, other: int) -> float:
 def _diagonal(layout: Layout, test: Test, lag: int, start: int, pairs: int, words: Words) -> int:
     """Set bit i of `words` if the state at start + i recurs `lag` later; give the words used."""
     data, delays, euclidean, _ = layout
-    limit, ranks, spare, offsets = test
+    limit, side, ranks, spare, offsets = test
     size = (pairs + 63) >> 6
     for w in range(size):
         words[w] = ~_NONE
+    for channel in range(len(data)):
+        # Every delay compares the same values, shifted: compare once and shift the bits.
+        reach = (pairs + delays[-1] + 63) >> 6
+        if ranks.size:
+            table = ranks.size // 3
+            for w in range(reach):
+                at = channel * ranks.shape[2] + start + 64 * w
+                spare[w] = bits.ranks_near(ranks, at + lag, at + table, at + 2 * table)
+        else:
+            here = channel * data.shape[1] + start
+            for w in range(reach):
+                spare[w] = bits.close(data, here + 64 * w, here + lag + 64 * w, side)
+        for delay in delays:
+            whole, part = np.uint64(delay >> 6), np.uint64(delay & 63)
+            for v in range(np.uint64(size)):
+                carried = (spare[whole + v + _ONE] << _ONE) << (_TOP - part)
+                words[v] &= (spare[whole + v] >> part) | carried
     if euclidean:
         for w in range(size):
-            words[w] = bits.in_spheres(data, offsets, start + 64 * w, start + lag + 64 * w, limit)
-    else:
-        for channel in range(len(data)):
-            # Every delay compares the same values, shifted: compare once and shift the bits.
-            reach = (pairs + delays[-1] + 63) >> 6
-            if ranks.size:
-                table = ranks.size // 3
-                for w in range(reach):
-                    at = channel * ranks.shape[2] + start + 64 * w
-                    spare[w] = bits.ranks_near(ranks, at + lag, at + table, at + 2 * table)
-            else:
-                here = channel * data.shape[1] + start
-                for w in range(reach):
-                    spare[w] = bits.close(data, here + 64 * w, here + lag + 64 * w, limit)
-            for delay in delays:
-                whole, part = np.uint64(delay >> 6), np.uint64(delay & 63)
-                for v in range(np.uint64(size)):
-                    carried = (spare[whole + v + _ONE] << _ONE) << (_TOP - part)
-                    words[v] &= (spare[whole + v] >> part) | carried
+            if words[w]:
+                words[w] = bits.in_spheres(
+                    data, offsets, start + 64 * w, start + lag + 64 * w, limit
+                )
     words[size - 1] &= ~_NONE >> np.uint64(-pairs & 63)
     return size
 
@@ -212,26 +216,26 @@ def _diagonal(layout: Layout, test: Test, lag: int, start: int, pairs: int, word
 def _column(layout: Layout, test: Test, time: int, start: int, pairs: int, words: Words) -> int:
     """Set bit i of `words` if the states at `time` and start + i recur; give the words used."""
     data, delays, euclidean, _ = layout
-    limit, ranks, _, offsets = test
+    limit, side, ranks, _, offsets = test
     size = (pairs + 63) >> 6
     for w in range(size):
         words[w] = ~_NONE
+    for channel in range(len(data)):
+        for delay in delays:
+            if ranks.size:
+                here = channel * ranks.shape[2] + start + delay
+                first, count = ranks[1, channel, time + delay], ranks[2, channel, time + delay]
+                for w in range(size):
+                    words[w] &= bits.ranks_in(ranks, here + 64 * w, first, count)
+            else:
+                here = channel * data.shape[1] + start + delay
+                value = data[channel, time + delay]
+                for w in range(size):
+                    words[w] &= bits.close_to(data, here + 64 * w, value, side)
     if euclidean:
         for w in range(size):
-            words[w] = bits.in_sphere(data, offsets, start + 64 * w, time, limit)
-    else:
-        for channel in range(len(data)):
-            for delay in delays:
-                if ranks.size:
-                    here = channel * ranks.shape[2] + start + delay
-                    first, count = ranks[1, channel, time + delay], ranks[2, channel, time + delay]
-                    for w in range(size):
-                        words[w] &= bits.ranks_in(ranks, here + 64 * w, first, count)
-                else:
-                    here = channel * data.shape[1] + start + delay
-                    value = data[channel, time + delay]
-                    for w in range(size):
-                        words[w] &= bits.close_to(data, here + 64 * w, value, limit)
+            if words[w]:
+                words[w] = bits.in_sphere(data, offsets, start + 64 * w, time, limit)
     words[size - 1] &= ~_NONE >> np.uint64(-pairs & 63)
     return size
 
