@@ -1,7 +1,7 @@
 """What is usual for a signal, and how far a window lies outside it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,22 +12,26 @@ from dynascope.change.live.windows import HOPS, Window, lags_of
 
 # The columns of a window's measures. The distance at each lag follows them.
 _LEVEL, _SPREAD, _ROUGHNESS, _DISTANCES = range(4)
-_USUAL_MOVE = 0.8  # The quantile of the moves from one window to the next.
-_LEVEL_UNIT = 1.3  # A level may wander, so it is given more room than the other measures.
+_TAIL = 6  # One in this many of a measure's values makes up each of its tails.
+# A level's unit, in wide moves: if it always comes back, and if it is a random walk.
+_ANCHORED_ROOM, _WANDERING_ROOM = 0.45, 3.0
 # The least unit of each measure, for signals so regular that they hardly move.
-_LEAST_LEVEL_MOVE = 0.15  # Of the spread.
-_LEAST_LOG_MOVE = 0.03
-_LEAST_DISTANCE_MOVE = 0.4  # Over the root of the window's size.
+_LEAST_LEVEL_UNIT = 0.25  # Of the spread.
+_LEAST_LOG_UNIT = 0.05
+_LEAST_DISTANCE_UNIT = 0.5  # Over the root of the window's size.
+_SURE_AFTER = 19 * HOPS  # With fewer rows, the range is less sure and scores are scaled down.
 
 
 class Scores(NamedTuple):
+    """The highest score of any measure, and the part of it that is a jump or an outburst."""
+
     overall: float
-    level: float
+    jolt: float
 
 
 @dataclass
 class Baseline:
-    """The mean histograms of recent windows, and each such window's measures.
+    """The mean histograms of recent windows, and a row of measures for each such window.
 
     The newest `waiting` rows of `history` are not yet part of the baseline: they overlap the
     window being judged, or may turn out to be the start of a change.
@@ -40,56 +44,71 @@ class Baseline:
     learnt: int = 0
     waiting: int = 0
     ready: bool = False
+    # Over the baseline's whole life: the mean level, and the squares of its deviations and moves.
+    lifetime: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])
 
     @classmethod
     def of(cls, size: int, windows: int) -> "Baseline":
         lags = len(lags_of(size))
         return cls(size, windows, np.zeros((lags, PATTERNS)), np.empty((0, _DISTANCES + lags)))
 
+    @property
+    def can_score(self) -> bool:
+        return self.learnt >= 3 * HOPS
+
     def measure(self, window: Window) -> Floats:
         """The level, the logarithms of spread and roughness, and the Hellinger distances."""
-        totals = window.counts.sum(axis=1)
-        roots = np.sqrt(window.counts / np.maximum(totals, 1)[:, np.newaxis])
-        usual = self.shares / np.maximum(self.shares.sum(axis=1, keepdims=True), 1e-9)
-        squares = ((roots - np.sqrt(usual)) ** 2).sum(axis=1) / 2
+        found = np.maximum(window.counts.sum(axis=1, keepdims=True), 1)
+        usual = np.maximum(self.shares.sum(axis=1, keepdims=True), 1e-9)
+        gaps = np.sqrt(window.counts / found) - np.sqrt(self.shares / usual)
         # Fewer patterns, as around holes, stray further by chance alone.
-        squares *= np.minimum(totals / np.maximum(self.shares.sum(axis=1), 1.0), 1.0)
-        scalars = [window.level, math.log(window.spread), math.log(window.roughness)]
-        return np.concatenate([scalars, np.sqrt(squares)])
+        squares = (gaps * gaps * np.minimum(found / usual, 1.0)).sum(axis=1) / 2
+        amplitudes = [window.level, math.log(window.spread), math.log(window.roughness)]
+        return np.concatenate([amplitudes, np.sqrt(squares)])
 
     def score(self, measures: Floats) -> Scores:
-        """How far the measures lie beyond the baseline's range, in usual moves."""
+        """How far the measures lie beyond the baseline's range.
+
+        The unit is the median move from one window to the next, or the mean length of the tail on
+        that side if it is longer. So a steady daily peak leaves little room above it.
+        """
         history = self.history[: len(self.history) - self.waiting]
-        moves = np.abs(history[HOPS:] - history[:-HOPS])
-        # A drift that gathers speed shows in the latest moves first.
-        latest = moves[-2 * HOPS :, _LEVEL].min()
-        moves.sort(axis=0)
-        units = moves[int(_USUAL_MOVE * len(moves))]
-        spread = math.exp(history[:, _SPREAD].sum() / len(history))
-        units[_LEVEL] = _LEVEL_UNIT * max(units[_LEVEL], latest, _LEAST_LEVEL_MOVE * spread)
-        units[_SPREAD:_DISTANCES] = np.maximum(units[_SPREAD:_DISTANCES], _LEAST_LOG_MOVE)
-        units[_DISTANCES:] = np.maximum(units[_DISTANCES:], _LEAST_DISTANCE_MOVE / self.size**0.5)
-        below = history.min(axis=0) - measures
-        below[_DISTANCES:] = 0
-        beyond = np.maximum(measures - history.max(axis=0), below) / units
-        return Scores(max(float(beyond.max()), 0.0), max(float(beyond[_LEVEL]), 0.0))
+        moves = np.sort(np.abs(history[HOPS:] - history[:-HOPS]), axis=0)
+        ordered, tail = np.sort(history, axis=0), len(history) // _TAIL
+        high = ordered[-tail:].sum(axis=0) / tail - ordered[-tail - 1]
+        low = ordered[tail] - ordered[:tail].sum(axis=0) / tail
+        units = np.maximum([high, low], moves[len(moves) // 2])
+        units[:, :_DISTANCES] = np.maximum(units[:, :_DISTANCES], _LEAST_LOG_UNIT)
+        units[0, _DISTANCES:] = np.maximum(
+            units[0, _DISTANCES:], _LEAST_DISTANCE_UNIT / math.sqrt(self.size)
+        )
+        units[1, _DISTANCES:] = np.inf  # No window is too like the baseline.
+        units[:, _LEVEL] = self._level_unit(history, moves[:, _LEVEL])
+        sureness = min(math.sqrt(self.learnt / _SURE_AFTER), 1.0)
+        above, below = (sureness * (measures - ordered[[-1, 0]]) / units).tolist()
+        jump = max(above[_LEVEL], -below[_LEVEL]) / 3
+        return Scores(max(0.0, *above, -min(below)), max(jump, above[_SPREAD], above[_ROUGHNESS]))
 
     def learn(self, window: Window, measures: Floats, suspect: bool) -> None:
         """Take in a window. A suspect one waits, and counts only if no change follows."""
-        self.history = np.concatenate([self.history[1 - 2 * HOPS * self.windows :], [measures]])
-        self.waiting = self.waiting + 1 if suspect else HOPS - 1
+        kept = 2 * HOPS * self.windows + self.waiting
+        self.history = np.concatenate([self.history[-kept:], [measures]])
+        self.waiting = self.waiting + 1 if suspect else min(self.waiting + 1, HOPS - 1)
         if suspect:
             return
         self.learnt += 1
-        self.shares = self.shares + (window.counts - self.shares) / min(
-            self.learnt, HOPS * self.windows
-        )
+        self.shares += (window.counts - self.shares) / min(self.learnt, HOPS * self.windows)
+        mean, deviations, moves = self.lifetime
+        offset = window.level - mean
+        move = window.level - float(self.history[-HOPS - 1 :][0, _LEVEL])
+        deviations += offset**2 * (1 - 1 / self.learnt)
+        self.lifetime = [mean + offset / self.learnt, deviations, moves + move**2]
         if not self.ready and self.learnt > HOPS * (self.windows - 1):
             self.finish(self.windows)
 
     def finish(self, windows: int) -> bool:
         """End the learning, if there has been enough, and from now on follow `windows` windows."""
-        if len(self.history) < 3 * HOPS:
+        if not self.can_score:
             return False
         # The first distances were taken from a mean of hardly anything.
         early = len(self.history) // 4
@@ -99,3 +118,18 @@ class Baseline:
 
     def forget_waiting(self) -> None:
         self.history, self.waiting = self.history[: len(self.history) - self.waiting], 0
+
+    def _level_unit(self, history: FloatRows, ordered_moves: Floats) -> float:
+        """A level that wanders or drifts gets room to go on; one that keeps coming back, less."""
+        levels = history[:, _LEVEL]
+        centred = levels - levels.sum() / len(levels)
+        _, deviations, moves = self.lifetime
+        # Each ratio is about 1 or more for nearly every random walk, and far less for noise.
+        ever = 20 * HOPS * deviations / (self.learnt * moves + 1e-300)
+        lately = float(centred @ centred) / (12 * float(ordered_moves @ ordered_moves) + 1e-300)
+        room = max(_WANDERING_ROOM * min(max(ever, lately), 1.0) ** 1.5, _ANCHORED_ROOM)
+        # A drift that gathers speed shows in the latest moves first.
+        latest = abs(levels[-1] - levels[-2 * HOPS - 1]) / 2
+        wide = max(ordered_moves[len(ordered_moves) * 4 // 5], latest * (lately > 1))
+        spread = math.exp(history[:, _SPREAD].sum() / len(history))
+        return max(room * float(wide), _LEAST_LEVEL_UNIT * spread)

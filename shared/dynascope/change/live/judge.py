@@ -9,10 +9,11 @@ from dynascope.change.live.windows import HOPS, Window
 State = Literal["learning", "steady", "changed"]
 Verdict = tuple[Literal["changed", "returned"], float]
 
-THRESHOLD = 2.5
-_HOPS_TO_CHANGE = HOPS + 1  # One more than a lone spike stays in view.
+THRESHOLD = 2.0
+_HOPS_TO_CHANGE = 2 * HOPS - 1  # Chaos can linger for a window or so without having changed.
+_MOST_DOUBTFUL_HOPS = 3 * HOPS
 _HOPS_TO_RETURN = HOPS + 2
-_PLAIN_JUMP = 3.0  # A level this many thresholds away is believed after two hops.
+_PLAIN = 2.0  # A jolt of this many thresholds is believed after two hops.
 
 
 @dataclass
@@ -54,14 +55,20 @@ class Judge:
             return None
 
         measures = self.current.measure(window)
-        score, level = self.current.score(measures) if self.current.ready else (0.0, 0.0)
+        score = jolt = 0.0
+        if self.current.ready or (self.home and self.current.can_score):
+            score, jolt = self.current.score(measures)
         if self.state == "steady":
             self.score = score
         if score <= threshold:
             self.suspicion = 0
         else:
-            self.suspicion += 3 if level > _PLAIN_JUMP * threshold else 1
-        self.current.learn(window, measures, suspect=self.suspicion > 0)
+            self.suspicion += HOPS if jolt > _PLAIN * threshold else 1
+        # The baseline is held a while at half the threshold, or it would follow a gradual change.
+        doubtful = score > threshold / 2 and self.current.waiting < _MOST_DOUBTFUL_HOPS
+        self.current.learn(window, measures, suspect=doubtful or self.suspicion > 0)
+        if self.state == "learning" and self._is_sparse(window):
+            self.current.finish(self.current.windows)
         if self.suspicion < _HOPS_TO_CHANGE:
             return None
         self.home = self.home or self.current
@@ -69,3 +76,9 @@ class Judge:
         # The next windows may still hold the change itself.
         self.suspicion, self.calm, self.skipping = 0, 0, HOPS
         return "changed", score
+
+    def _is_sparse(self, window: Window) -> bool:
+        """Whether most of the time for learning has passed, and half of it in holes."""
+        baseline = self.current
+        filled = 1 + baseline.learnt / HOPS
+        return window.elapsed / baseline.size > max(0.7 * baseline.windows, 2 * filled)

@@ -14,7 +14,7 @@ SMALLEST_WINDOW, LARGEST_WINDOW = 16, 1_000_000
 FEWEST_BASELINE_WINDOWS = 4
 
 # The automatic window is this long, as far as that leaves it a sensible number of samples.
-_USUAL_SECONDS, _FEWEST_USUAL_SAMPLES, _MOST_USUAL_SAMPLES = 6 * 3_600, 48, 500
+_USUAL_SECONDS, _FEWEST_USUAL_SAMPLES, _MOST_USUAL_SAMPLES = 8 * 3_600, 48, 500
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 Duration = Annotated[str, Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d|w)$")]
@@ -26,7 +26,7 @@ class WatchOptions(Options):
     window: Annotated[int, Field(ge=SMALLEST_WINDOW, le=LARGEST_WINDOW)] | Duration | Auto = Field(
         "auto",
         description="The stretch that is scored: a number of samples, or a duration such as `6h`. "
-        "By default 6 hours, kept within 48 to 500 samples; 500 for samples without times.",
+        "By default 8 hours, kept within 48 to 500 samples; 500 for samples without times.",
     )
     baseline_windows: int = Field(
         20,

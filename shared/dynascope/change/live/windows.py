@@ -22,6 +22,7 @@ class Window(NamedTuple):
     level: float
     spread: float
     roughness: float
+    elapsed: int  # The steps since the first window began, holes included.
 
 
 def lags_of(size: int) -> list[int]:
@@ -40,6 +41,7 @@ class Windows:
     values: list[float] = field(default_factory=list)
     holes: list[int] = field(default_factory=list)
     pieces: int = 0
+    elapsed: int = 0
     repeats: int = 0  # How many of the latest samples are equal.
 
     @classmethod
@@ -75,13 +77,17 @@ class Windows:
         self.pieces += 1
         if piece + 1 < self._pieces_in_hop or hop + 1 < HOPS:
             return None
-        return self._window()
+        length, level, squares, steps = self.sums.sum(axis=0).tolist()
+        spread = math.sqrt(squares / length)
+        all_counts = self.counts.sum(axis=0).reshape(-1, PATTERNS)
+        return Window(all_counts, level / length, spread, steps / length, self.elapsed)
 
     def _add_piece(self, counts: IntegerRows, sums: Floats) -> None:
         lags = lags_of(self.size)
         span = (ORDER - 1) * lags[-1]
         values, before = np.array(self.values), len(self.tail)
         places = before + np.cumsum(np.minimum(self.holes, span) + 1) - 1
+        self.elapsed += len(values) + sum(self.holes)
         self.values, self.holes = [], []
         stretch = np.full(places[-1] + 1, np.nan)
         stretch[:before], stretch[places] = self.tail, values
@@ -102,16 +108,14 @@ class Windows:
             first = max(before - (ORDER - 1) * lag, 0)
             count_patterns(stretch[first:], lag, np.array([0, len(stretch)]), row)
 
-        trimmed = ordered[len(values) // 8 : len(values) - len(values) // 8]
-        deviations = values - values.sum() / len(values)
+        # The few most extreme samples are drawn in, so that a lone spike is not a change.
+        spikes = len(values) // 32 + 1
+        values = np.minimum(np.maximum(values, ordered[spikes]), ordered[-1 - spikes])
+        total = values.sum()
+        deviations = values - total / len(values)
         sums += (
             len(values),
-            trimmed.sum() * len(values) / len(trimmed),
+            total,
             deviations @ deviations + len(values) * grain**2,
             np.abs(values[1:] - values[:-1]).sum() + len(values) * grain,
         )
-
-    def _window(self) -> Window:
-        length, level, squares, steps = self.sums.sum(axis=0).tolist()
-        counts = self.counts.sum(axis=0).reshape(-1, PATTERNS)
-        return Window(counts, level / length, math.sqrt(squares / length), steps / length)
