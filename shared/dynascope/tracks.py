@@ -99,4 +99,5 @@ def _peaks(weights: Floats) -> Integers:
     around = np.pad(weights, 1)
     places = np.flatnonzero((weights > around[:-2]) & (weights >= around[2:]))
     places = places[weights[places] >= _WEAKEST_NAMED * weights.max()]
-    return places.take(np.argsort(-weights[places], kind="stable")[:_PEAKS_NAMED])
+    ranked: Integers = places[np.argsort(-weights[places], kind="stable")]
+    return ranked[:_PEAKS_NAMED]

@@ -4,10 +4,15 @@ import math
 
 import numpy as np
 
-from dynascope.arrays import Floats, Integers
+from dynascope.arrays import Floats, IntegerRows, Integers
 from dynascope.errors import InputError
+from dynascope.kernel import kernel
 from dynascope.ordinal.symbols import HOLE, code_batches, window_span
 from dynascope.ordinal.tally import Tally
+
+# Up to here a row for every possible symbol is small, and faster than hashing.
+_LARGEST_TABLED_DIMENSION = 6
+_LANES = 4
 
 
 def entropy_and_complexity(values: Floats, dimension: int, lag: int = 1) -> tuple[float, float]:
@@ -23,6 +28,12 @@ def entropy_and_complexity(values: Floats, dimension: int, lag: int = 1) -> tupl
 
 def symbol_counts(values: Floats, dimension: int, lag: int = 1) -> Integers:
     """How often each symbol that occurs does so, leaving out the windows that touch a hole."""
+    if dimension <= _LARGEST_TABLED_DIMENSION:
+        table = np.zeros((math.factorial(dimension) + 1, _LANES), np.int64)
+        for batch in code_batches(values, dimension, lag):
+            _count(batch.codes, table)
+        counts = table[1:].sum(axis=1)
+        return np.extract(counts, counts)
     tally = Tally()
     for batch in code_batches(values, dimension, lag):
         tally.add(batch.codes, batch.codes)
@@ -49,3 +60,11 @@ def shannon_entropy(shares: Floats) -> float:
     """The sum of -p log p, in nats, over the shares that are not zero."""
     shares = shares[shares > 0]
     return 0.0 - float((shares * np.log(shares)).sum())
+
+
+@kernel
+def _count(codes: Integers, table: IntegerRows) -> None:
+    """Row 0 takes the holes. Lanes take turns, so that a run of one code does not stall."""
+    cells = table.ravel()
+    for i in range(len(codes)):
+        cells[np.uint64((codes[i] - HOLE) * _LANES + i % _LANES)] += 1

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from itertools import permutations
 
 import antropy
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dynascope import InputError
-from dynascope.ordinal.entropy import entropy_and_complexity
+from dynascope.ordinal.entropy import entropy_and_complexity, symbol_counts
 from dynascope.ordinal.symbols import HOLE, count_tied, ordinal_codes, symbols_of
 from dynascope.ordinal.tally import Tally
 from tests.library.ordinal import naive
@@ -65,6 +66,12 @@ def test_entropy_and_complexity_agree_with_ordpy_and_antropy(dimension):
     found = entropy_and_complexity(values, dimension, 2)
     assert found == pytest.approx(ordpy.complexity_entropy(-values, dx=dimension, taux=2))
     assert found[0] == pytest.approx(antropy.perm_entropy(-values, dimension, 2, normalize=True))
+
+
+@given(tied_with_holes, st.integers(2, 8))
+def test_counts_leave_out_the_holes(values, dimension):
+    expected = Counter(filter(None, naive.symbols(values, dimension, 1)))
+    assert sorted(symbol_counts(values, dimension)) == sorted(expected.values())
 
 
 def test_one_symbol_has_no_entropy_and_no_symbol_is_refused():
