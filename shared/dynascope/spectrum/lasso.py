@@ -22,7 +22,7 @@ _NEAR_TARGET = 0.005
 # The penalty's range, in units of the penalty at which the first comb enters.
 _HIGHEST, _LOWEST = 0.99, 1e-4
 # The penalty falls by at most this factor on one working set.
-_FALL = 0.6
+_FALL = 0.65
 _FEWEST_JOINING = 150
 _MOST_ROUNDS, _MOST_TUNINGS, _MOST_PASSES = 200, 12, 1_000
 # Past this many loaded teeth, and eight for each sample, the combs are fitting noise.

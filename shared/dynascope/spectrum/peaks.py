@@ -79,7 +79,9 @@ def group_peaks(
             kept.append(fundamental)
         else:
             dropped.append(fundamental)
-    return sorted(kept, key=lambda fundamental: -fundamental.weight) or dropped[:1]
+    # However large a rhythm is, such as the ringing after each impact, it needs peaks to lead.
+    slight = max((fundamental.weight for fundamental in kept), default=0.0) / 10
+    return sorted(kept, key=lambda fundamental: fundamental.weight < slight) or dropped[:1]
 
 
 def _claim(rhythm: Rhythm, rhythms: list[Rhythm], peaks: list[Peak], resolution: int) -> float:
@@ -108,7 +110,7 @@ def _are_multiples(periods: Integers, rhythm: Rhythm, resolution: int) -> Intege
 def _harmonic_number(short: Rhythm, long: Rhythm) -> int:
     """How many cycles of `short` make one of `long`; zero unless that is a whole number."""
     ratio = long.period / short.period
-    return round(ratio) if abs(ratio - round(ratio)) <= min(0.03 + 0.005 * ratio, 0.12) else 0
+    return round(ratio) if abs(ratio - round(ratio)) <= min(0.025 + 0.002 * ratio, 0.08) else 0
 
 
 def _stands_alone(rhythm: Rhythm, weight: float, rhythms: list[Rhythm]) -> bool:

@@ -28,6 +28,8 @@ _REACH = 0.8
 _APART = 1.3
 # A rhythm needs this share of the variance of the strongest before it.
 _FAINTEST = 0.02
+# Averaging away the shorter rhythms weakens a share. It is restored, by at most this divisor.
+_LEAST_KEPT = 0.1
 # The likelihood-ratio statistic that noise passes about once in a thousand series.
 _CLEAR = 19.0
 # What is less regular than this and dies within a few repeats is the ringing of a filter.
@@ -54,18 +56,21 @@ def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:
     """The rhythms of standardised channels that may have holes, the shortest first."""
     curve = mean_autocorrelation(rows, int(_REACH * len(rows[0])))
     length, size, shortest = float(len(rows[0])), 1, 2.0
+    gappiness = max(_gappiness(row) for row in rows)
     rhythms: list[Rhythm] = []
     for spikes, clustering in _spikiness(rows):
         while shortest < _BINS:
             floor = _FAINTEST * max((rhythm.share for rhythm in rhythms), default=1e-6)
             period, repeats, share, regularity = _shortest_repeat(
-                curve, _area(curve), length, spikes, clustering, shortest, floor
+                curve, _area(curve), length, spikes, clustering * gappiness, shortest, floor
             )
             if not period:
                 break
             per_pair = curve / (1 - np.arange(len(curve)) / length)
             period = _refined(per_pair, _area(per_pair), length, period, repeats)
             reach = np.inf if repeats == _REPEATS[-1] else 2 * repeats * period * size
+            kept = np.prod([np.sinc(rhythm.period / (period * size)) ** 2 for rhythm in rhythms])
+            share /= max(float(kept), _LEAST_KEPT)
             rhythms.append(Rhythm(period * size, share, regularity, reach))
             curve = _smoothed(_smoothed(curve, period), period)
             shortest = max(period, shortest) * _APART
@@ -84,6 +89,15 @@ def mean_autocorrelation(rows: Sequence[Floats], max_lag: int) -> Floats:
         return curve
     lags = np.arange(len(curve))
     return np.interp(lags, lags[known], curve[known]) if known.any() else np.zeros(len(curve))
+
+
+def _gappiness(row: Floats) -> float:
+    """The factor by which holes thin out the pairs of nearby samples."""
+    holes = np.isnan(row)
+    if not holes.any():
+        return 1.0
+    present = block_means(1.0 - holes, min(_BURST, len(row)))
+    return float(len(present) / max(present @ present, 1e-9))
 
 
 def _spikiness(rows: Sequence[Floats]) -> Iterator[tuple[float, float]]:
@@ -131,7 +145,7 @@ def _shortest_repeat(
     area: Floats,
     length: float,
     spikes: float,
-    clustering: float,
+    inflation: float,
     shortest: float,
     floor: float,
 ) -> tuple[float, int, float, float]:
@@ -150,7 +164,7 @@ def _shortest_repeat(
             regularity = min(share / centre, 0.995)
             if regularity < _RINGING and wanted == _REPEATS[0]:
                 continue
-            room = length / clustering
+            room = length / inflation
             evidence = _evidence(curve, area, room, spikes, period, repeats, pairs, regularity)
             if evidence > _CLEAR + 2 * np.log(repeats) and (
                 evidence > best_evidence or period * _APART < best[0]
@@ -166,15 +180,18 @@ def _height(
     """The mean rise at the first multiples of `period`, and the pairs behind it, in lengths.
 
     The rise counts as zero unless all the multiples have it, and the lags between them do not.
+    Over many repeats another rhythm may ripple the rises, as long as they average out evenly.
     """
-    total = squares = odd = between = pairs = 0.0
+    total = squares = halves = thirds = late = between = pairs = 0.0
     for k in range(1, repeats + 1):
         rise, overlap = _rise(curve, area, k * period, period), 1 - k * period / length
         total, squares, pairs = total + rise, squares + rise * rise / overlap, pairs + overlap
-        odd += rise * (k % 2)
-        if k > 2 and total * abs(total) < 0.05 * squares * pairs:  # hopeless already
-            break
-    if total <= 0.8 * np.sqrt(squares * pairs) or odd < total / 4:
+        halves, thirds = halves + rise * (k % 2 == 0), thirds + rise * (k % 3 == 0)
+        late += rise * (2 * k > repeats)
+        if k % 4 == 0 and total <= 0:  # hopeless already
+            return 0.0, pairs
+    is_even = repeats >= _REPEATS[1] and thirds < total / 2 and total / 3 < late < total * 2 / 3
+    if total <= (0.55 if is_even else 0.8) * np.sqrt(squares * pairs) or halves > total * 3 / 4:
         return 0.0, pairs
     for k in range(1, repeats + 1):
         between += _rise(curve, area, (k + 0.5) * period, period)

@@ -242,6 +242,11 @@ class Settings:
         rows = pooled(series.data, self.pool)
         if isinstance(self.detrend, int) and self.detrend:
             rows = np.array([without_drift(row, self.detrend // self.pool) for row in rows])
+        if any(map(is_used_up, rows, series.data)):
+            raise InputError(
+                "Nothing varies in a channel once it is averaged and detrended. "
+                "Lower `resolution`, or set detrend=0."
+            )
         return replace(series, data=rows)
 
 

@@ -42,7 +42,7 @@ def without_drift(row: Floats, window: int) -> Floats:
 
 
 def is_used_up(rest: Floats, row: Floats) -> bool:
-    """Whether `rest`, which a trend left of `row`, is only rounding."""
+    """Whether `rest`, which smoothing has left of `row`, is only rounding."""
     return moments(rest).variance <= 1e-20 * moments(row).variance
 
 
