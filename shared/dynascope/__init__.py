@@ -9,7 +9,7 @@ from dynascope.embedding import embedding
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
 from dynascope.ordinal import ordinal_network, ordinal_scan
-from dynascope.reading import read
+from dynascope.reading import events, read
 from dynascope.recurrence import recurrence, rqa
 from dynascope.series import Series
 from dynascope.spectrum import spike_spectrum
@@ -31,6 +31,7 @@ __all__ = [
     "change_points",
     "characteristics",
     "embedding",
+    "events",
     "execution",
     "ordinal_network",
     "ordinal_scan",

@@ -150,8 +150,14 @@ def _mean(row: Floats, missing: int) -> float:
 
 
 def as_series(values: Any, step: float | None = None) -> Series:
-    """Make a series of a list, an array, or a pandas or polars object; `step` sets its spacing."""
-    series = values if isinstance(values, Series) else _from_array(values)
+    """Make a series of a list, an array, or a pandas or polars object; `step` sets its spacing.
+
+    A pandas or polars object keeps its names and its times, which are read as a file's are.
+    """
+    if isinstance(values, Series):
+        series = values
+    else:
+        series = _from_frame(values) if is_frame(values) else _from_array(values)
     if step is not None:
         if not 0 < step < np.inf:
             raise InputError(f"step: must be a positive number, and is {step}.")
@@ -160,14 +166,47 @@ def as_series(values: Any, step: float | None = None) -> Series:
     return series
 
 
+def is_frame(values: Any) -> bool:
+    """Whether this is a pandas or polars series or table, without importing either."""
+    libraries = {kind.__module__.partition(".")[0] for kind in type(values).__mro__}
+    has_columns = hasattr(type(values), "to_frame") or hasattr(type(values), "columns")
+    return has_columns and not libraries.isdisjoint({"pandas", "polars"})
+
+
+def _from_frame(frame: Any) -> Series:
+    from dynascope.reading import read
+
+    is_counted = type(getattr(frame, "index", range(0))).__name__ in ("range", "RangeIndex")
+    if (
+        hasattr(frame, "to_frame")
+        and is_counted
+        and (array := frame.to_numpy()).dtype.kind in "iuf"
+    ):
+        return Series(
+            array[np.newaxis], ("value" if frame.name in (None, "") else str(frame.name),)
+        )
+    try:
+        return read(frame)
+    except InputError as error:
+        error.add_note("Reading options go to `dynascope.read(table, ...)`, which gives a series.")
+        raise
+
+
 def _from_array(values: Any) -> Series:
     try:
-        table = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The values must be numbers, in rows of equal length: {error}.") from None
+        table = np.asarray(values)
+        if table.dtype.kind in "cMm":
+            what = "complex" if table.dtype.kind == "c" else "dates or durations"
+            raise TypeError(f"these are {what}")
+        table = table.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"The values must be real numbers, in rows of equal length: {error}."
+        ) from None
+    if hasattr(values, "mask") and np.ma.isMaskedArray(values):
+        table = np.where(np.ma.getmaskarray(values), np.nan, table)
     if table.ndim == 1:
         return Series(table[np.newaxis])
     if table.ndim != 2:
         raise InputError("The values must be a list of numbers, or one row of them for each time.")
-    names = getattr(values, "columns", range(1, table.shape[1] + 1))
-    return Series(table.T, tuple(map(str, names)))
+    return Series(table.T, tuple(str(position + 1) for position in range(table.shape[1])))

@@ -10,6 +10,11 @@ from dynascope.time_axis import TimeAxis
 _CLOCK_UNITS = (("days", 86_400.0), ("h", 3_600.0), ("min", 60.0), ("s", 1.0), ("ms", 0.001))
 # A week reads best as 168 h, and an hour as 60 min.
 _FEWEST_OF_A_UNIT = {"days": 60, "h": 3, "min": 3, "s": 1, "ms": 0}
+_PLURALS: dict[str | None, str] = {
+    "month": "months",
+    "business_day": "business days",
+    "year": "years",
+}
 
 
 def duration_scale(time: TimeAxis, longest: float) -> tuple[float, str]:
@@ -17,8 +22,8 @@ def duration_scale(time: TimeAxis, longest: float) -> tuple[float, str]:
     if time.kind == "index":
         return time.step, "samples"
     if time.unit != "s":
-        return time.step, time.unit or "time units"
-    seconds = time.duration(longest)
+        return time.step, _PLURALS.get(time.unit, time.unit or "time units")
+    seconds = abs(time.duration(longest))
     unit, size = next(u for u in _CLOCK_UNITS if seconds / u[1] >= _FEWEST_OF_A_UNIT[u[0]])
     return time.step / size, unit
 
@@ -31,8 +36,8 @@ def duration_text(time: TimeAxis, samples: float) -> str:
 
 def time_coordinates(time: TimeAxis, indices: ArrayLike) -> tuple[NDArray[Any], str]:
     """Where the samples at `indices` lie on a plotted time axis, and that axis's label."""
-    times = [time.at(int(index)) for index in np.asarray(indices)]
+    times = time.times(indices)
     if time.kind == "clock":
-        return np.array([str(moment)[:19] for moment in times], "datetime64[s]"), "time"
+        return times, f"time ({time.zone})" if time.zone else "time"
     name = "sample" if time.kind == "index" else "age" if time.direction == "past" else "time"
-    return np.array(times), f"{name} ({time.unit})" if time.unit else name
+    return times, f"{name} ({time.unit})" if time.unit else name

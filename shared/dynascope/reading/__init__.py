@@ -1,8 +1,8 @@
 """Files as people save them, read as series."""
 
 from dynascope.reading.document import SeriesDocument
+from dynascope.reading.entry import events, read, read_document, read_file
 from dynascope.reading.options import AmbiguityError, Limits, Reading, ReadOptions
-from dynascope.reading.pipeline import read, read_document, read_file
 
 __all__ = [
     "AmbiguityError",
@@ -10,6 +10,7 @@ __all__ = [
     "ReadOptions",
     "Reading",
     "SeriesDocument",
+    "events",
     "read",
     "read_document",
     "read_file",

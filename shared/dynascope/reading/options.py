@@ -11,72 +11,77 @@ from dynascope.series import Series
 
 Name = Annotated[str, Field(max_length=1_000)]
 Names = Annotated[list[Name], Field(max_length=10_000)]
-MOST_CHANNELS = 10_000
 
 
 class ReadOptions(Options):
     """How to read a file. Whatever is left out is worked out from the file."""
 
     column: Names = Field(
-        [],
+        default=[],
         description="A column to read, by name or by position from 1. Repeat it for several. "
         "By default each column of numbers that is not the time becomes a channel.",
     )
-    exclude: Names = Field([], description="A column to leave out. Repeat it for several.")
+    exclude: Names = Field(default=[], description="A column to leave out. Repeat it for several.")
     time_column: Name | None = Field(
-        None,
+        default=None,
         description="The column of times, by name or by position from 1. `none` ignores the "
         "file's times and takes the rows in order.",
     )
     missing: Names = Field(
-        [],
+        default=[],
         description="A number or a text that marks a missing value, such as `-9999`. Repeat it "
         "for several. `none` says that every number is a real value.",
     )
     step: float | None = Field(
-        None,
+        default=None,
         gt=0,
         le=1e18,
         description="The spacing of the samples: in seconds for clock times, otherwise in the "
         "times' own unit.",
     )
     time_unit: Name | None = Field(
-        None,
+        default=None,
         description="The unit of times that are numbers, such as `kyr` or `s`. `unix_s`, "
         "`unix_ms`, `unix_us`, `unix_ns` and `excel` turn them into clock times.",
     )
     timezone: Name | None = Field(
-        None,
+        default=None,
         description="The zone of the file's clock, such as `Europe/Berlin` or `+01:00`. "
         "Times that carry their own offset are shown in it.",
     )
     time_direction: Literal["future", "past"] | None = Field(
-        None, description="`past` if the times are ages, so that the largest is the earliest."
+        default=None,
+        description="`past` if the times are ages, so that the largest is the earliest.",
     )
     resample: Literal["mean", "linear"] | None = Field(
-        None,
+        default=None,
         description="Put uneven times on a grid of `step`: by the `mean` of the values in each "
         "step, or by `linear` interpolation. Long gaps stay holes.",
     )
     duplicates: Literal["first", "last", "mean", "keep"] | None = Field(
-        None,
+        default=None,
         description="What to do with different values at one time: take the `first`, the `last` "
         "or their `mean`, or `keep` them all as consecutive samples.",
     )
     kind: Literal["samples", "events"] = Field(
-        "samples", description="`events` for a list of event times, which are counted per `step`."
+        default="samples",
+        description="`events` for a list of event times, which are counted per `step`.",
     )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
-        None, description="The order of day, month and year in dates such as 01/02/03."
+        default=None, description="The order of day, month and year in dates such as 01/02/03."
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark. The other of the two then separates thousands."
+        default=None, description="The decimal mark. The other of the two then separates thousands."
     )
     delimiter: Literal[",", ";", "|", "tab", "space"] | None = Field(
-        None, description="What separates the columns of a text file."
+        default=None, description="What separates the columns of a text file."
     )
     sheet: Name | None = Field(
-        None, description="The sheet of a workbook, by name or by position from 1."
+        default=None, description="The sheet of a workbook, by name or by position from 1."
+    )
+    stack_months: bool = Field(
+        default=False,
+        description="Read a table with one column for each month as one monthly series.",
     )
 
 

@@ -1,28 +1,39 @@
 """Series and tables as CSV that a spreadsheet opens safely."""
 
-from typing import TYPE_CHECKING
+import numpy as np
+import polars as pl
 
+from dynascope.reading.table import named
 from dynascope.series import Series
-
-if TYPE_CHECKING:
-    import polars as pl
+from dynascope.time_axis import TimeAxis
 
 _FORMULA_START = r"^('*[=+\-@\t\r])"
+_BLOCK = 100_000
 
 
 def series_csv(series: Series) -> bytes:
     """The series with its times, in a form that reads back the same."""
-    import polars as pl
+    blocks = range(0, len(series), _BLOCK)
+    indices = np.arange(len(series))
+    times = pl.concat([pl.Series(series.time.labels(indices[i : i + _BLOCK])) for i in blocks])
+    if series.time.kind == "index":
+        times = times.cast(pl.Int64)
+    values = [pl.Series(row, nan_to_null=True) for row in series.data]
+    # The channels keep their names; if one is called "time", it is the time column that yields.
+    *values, times = named([*values, times], [*series.channels, _time_name(series.time)])
+    return table_csv(pl.DataFrame([times, *values]))
 
-    columns = dict(zip(series.channels, series.data, strict=True))
-    return table_csv(pl.DataFrame(columns, nan_to_null=True))
 
-
-def table_csv(table: "pl.DataFrame") -> bytes:
+def table_csv(table: pl.DataFrame) -> bytes:
     """The table as CSV. An apostrophe goes before any text that would run as a formula."""
-    import polars as pl
-
+    texts = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
+    safe = table.with_columns(texts.cast(pl.String).str.replace(_FORMULA_START, "'$1"))
     names = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA_START, "'$1")
-    safe = table.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'$1"))
-    header = pl.DataFrame([names.to_list()], orient="row").write_csv(include_header=False)
-    return (header + safe.write_csv(include_header=False)).encode()
+    return safe.rename(dict(zip(table.columns, names, strict=True))).write_csv().encode()
+
+
+def _time_name(time: TimeAxis) -> str:
+    if time.kind != "numeric":
+        return "sample" if time.kind == "index" else "time"
+    name = "age before present" if time.direction == "past" else "time"
+    return f"{name} ({time.unit})" if time.unit else name

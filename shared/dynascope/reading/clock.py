@@ -1,0 +1,156 @@
+"""Zones and clock changes: from what a clock read to the time that passed."""
+
+from dataclasses import replace
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dynascope.errors import InputError
+from dynascope.reading.dates import DAY, HOUR, zone_offset
+from dynascope.reading.spacing import even_step, typical_gap
+from dynascope.reading.table import Context
+from dynascope.reading.times import Times
+from dynascope.time_axis import MICROSECONDS, offset_text
+
+# One zone for each widespread rule about when clocks change.
+_RULES = (
+    *("Europe/Berlin", "America/New_York", "Europe/London", "Europe/Helsinki", "Europe/Moscow"),
+    *("Australia/Sydney", "Pacific/Auckland", "America/Mexico_City", "America/Sao_Paulo"),
+    *("America/Santiago", "Asia/Jerusalem", "Africa/Cairo"),
+)
+_NEVER = np.iinfo(np.int64).min
+
+
+def follow_clock(
+    times: Times, data: NDArray[np.float64], context: Context
+) -> tuple[Times, NDArray[np.float64]]:
+    """Undo clock changes, so that a repeated or skipped hour is consecutive samples."""
+    zone = context.options.timezone
+    if zone:
+        times, data = _in_zone(times, data, zone)
+    elif times.offsets is None and times.zone is None:
+        return _infer_changes(times, data, context)
+    if isinstance(times.offsets, int):
+        fixed = offset_text(times.offsets // MICROSECONDS) if times.offsets else "UTC"
+        return replace(times, zone=times.zone or fixed), data
+    if times.offsets is None or _follows_the_clock(times.values, times.values - times.offsets):
+        return times, data
+    return replace(times, values=times.values - times.offsets, shifts=times.offsets), data
+
+
+def _in_zone(
+    times: Times, data: NDArray[np.float64], zone: str
+) -> tuple[Times, NDArray[np.float64]]:
+    """Give readings the zone's offsets, or show moments that have their own in that zone."""
+    offsets: NDArray[np.int64] | int | None = zone_offset(zone)
+    # CET and its like are also the names of zones that keep summer time.
+    if offsets is None or zone in ("CET", "EET", "WET"):
+        try:
+            ZoneInfo(zone)
+            pl.Series([0]).cast(pl.Datetime("us", zone))
+        except (ZoneInfoNotFoundError, ValueError, OSError, pl.exceptions.PolarsError):
+            raise InputError(
+                f"timezone: {zone!r} is not known. Give a name such as Europe/Berlin, or +01:00."
+            ) from None
+        if times.offsets is None:
+            for lead in _leads(typical_gap(times.values)):
+                if found := _localised(times, data, zone, lead):
+                    return replace(found[0], zone=zone), found[1]
+            skipped = _utc(times.values, zone, "earliest") == _NEVER
+            raise InputError(
+                f"The time {times.shown(int(skipped.argmax()))} never happened in {zone}, whose "
+                "clocks skipped it. Set the `timezone` that the file's clock kept, such as UTC."
+            )
+        moments = pl.Series(times.values - times.offsets).cast(pl.Datetime("us", "UTC"))
+        local = moments.dt.convert_time_zone(zone).dt.replace_time_zone(None)
+        offsets = local.to_physical().to_numpy() - (times.values - times.offsets)
+    values = times.values if times.offsets is None else times.values - times.offsets + offsets
+    return replace(times, values=values, offsets=offsets, zone=zone), data
+
+
+def _infer_changes(
+    times: Times, data: NDArray[np.float64], context: Context
+) -> tuple[Times, NDArray[np.float64]]:
+    """Take jumps of an hour for clock changes if some zone's clocks changed just then."""
+    if even_step(times.values) or not 0 < (step := typical_gap(times.values)) <= 1.1 * HOUR:
+        return times, data
+    ordered = np.sort(times.values)
+    gaps = np.diff(ordered)
+    skips = ordered[:-1][np.abs(gaps - step - HOUR) < step / 2] + int(step)
+    repeats = ordered[1:][gaps < step / 2]
+    if len(repeats) and not _is_in_order(times.values) and context.options.duplicates != "keep":
+        return times, data  # Nothing says which of two equal readings came first.
+    if not len(skips) + len(repeats):
+        return times, data
+
+    matches = []
+    for lead in _leads(step):
+        for zone in _RULES:
+            skipped = skips[_utc(skips - lead, zone, "earliest") == _NEVER]
+            twice = _utc(repeats - lead, zone, "earliest") != _utc(repeats - lead, zone, "latest")
+            matches.append((len(skipped) + len(np.unique(repeats[twice] // DAY)), zone, lead))
+    jumps = len(skips) + len(np.unique(repeats // HOUR))
+    hours = max(np.ptp(ordered) / HOUR, 1)
+    for count, zone, lead in sorted(matches, key=lambda match: -match[0])[:4]:
+        # Where such jumps are common, one falls on some zone's change by chance.
+        chance = min(max(jumps - count - 1, 0) / hours, 1) ** count * len(matches)
+        if chance > 0.1:
+            break
+        if found := _localised(times, data, zone, lead):
+            local, data = found
+            context.warn(
+                f"The clock changes for summer time as it does in {zone}, so repeated and skipped "
+                "hours were read as consecutive samples. Set `timezone` to name the zone."
+            )
+            shifts = np.asarray(local.offsets)
+            return replace(local, values=local.values - shifts, shifts=shifts, offsets=None), data
+    return times, data
+
+
+def _leads(step: float) -> list[int]:
+    """How far a stamp may lie from the period it stands for: at its end, or a little early."""
+    return [0, int(min(step, HOUR)), -int(min(step, HOUR) / 4)]
+
+
+def _localised(
+    times: Times, data: NDArray[np.float64], zone: str, lead: int
+) -> tuple[Times, NDArray[np.float64]] | None:
+    """The readings with their offsets, or None if they do not fit the zone's changes."""
+    readings = times.values - lead
+    first, second = _utc(readings, zone, "earliest"), _utc(readings, zone, "latest")
+    exists = first != _NEVER
+    if not np.isnan(data[:, ~exists]).all():
+        return None
+    if _is_in_order(readings):
+        latest = np.maximum.accumulate(readings)
+        again = np.r_[False, readings[1:] < latest[:-1] + typical_gap(readings) / 2]
+    else:
+        again = ~pl.Series(readings).is_first_distinct().to_numpy()
+    offsets = readings - np.where(again & exists, second, np.where(exists, first, readings))
+    return replace(times, offsets=offsets).take(exists), data[:, exists]
+
+
+def _utc(
+    readings: NDArray[Any], zone: str, ambiguous: Literal["earliest", "latest"]
+) -> NDArray[np.int64]:
+    if not len(readings):
+        return readings
+    clock = pl.Series(readings).cast(pl.Datetime("us"))
+    moments = clock.dt.replace_time_zone(zone, ambiguous=ambiguous, non_existent="null")
+    return moments.to_physical().fill_null(_NEVER).to_numpy()
+
+
+def _is_in_order(readings: NDArray[Any]) -> bool:
+    return bool(np.diff(readings).min(initial=0) >= -HOUR)
+
+
+def _follows_the_clock(readings: NDArray[Any], moments: NDArray[Any]) -> bool:
+    """Whether samples keep their time of day across clock changes, as daily ones do."""
+    step = typical_gap(readings)
+    if step <= 1.1 * HOUR:
+        return False
+    uneven = [np.count_nonzero(np.diff(np.sort(times)) % step) for times in (readings, moments)]
+    return step >= 27 * DAY or uneven[0] <= uneven[1]

@@ -1,0 +1,205 @@
+"""Columns of text as clock readings.
+
+A cell's shape gives a format, and polars parses every cell that has it. The first cell left
+over gives the next format, so dropped midnights and changing offsets need no code of their own.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dynascope.errors import InputError
+from dynascope.reading.cells import TIME
+from dynascope.reading.options import AmbiguityError
+from dynascope.reading.table import Context, Table, quoted
+from dynascope.time_axis import MICROSECONDS
+
+HOUR = 3_600 * MICROSECONDS
+DAY = 24 * HOUR
+_MOST_FORMATS = 16
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
+_ZONE_HOURS |= {"eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+_ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8}
+_ZONE_HOURS |= {"pdt": -7}
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Microseconds since 1970 on the file's clock, and its offsets from UTC if it gave them."""
+
+    clock: NDArray[np.int64]
+    offsets: NDArray[np.int64] | int | None = None
+
+
+class _UnreadableError(Exception):
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+def parse_dates(texts: pl.Series, table: Table, context: Context) -> Readings:
+    """Read every cell with one order of day, month and year."""
+    texts = _tidied(texts)
+    readings, failures = {}, []
+    for order in _possible_orders(texts, context):
+        try:
+            readings[order] = _parse(texts, order)
+        except _UnreadableError as error:
+            failures.append(error.index)
+    if not readings:
+        index = max(failures)
+        raise InputError(
+            f"The text {quoted(texts[index] or '')} in {table.place(texts, index)} is not a time "
+            "like the others. Mend it, or set `date_order`, `time_column` or `time_column=none`."
+        )
+    readings = _likeliest(readings, texts[0])
+    (order, reading), *others = readings.items()
+    for other_order, other in others:
+        if not np.array_equal(reading.clock, other.clock):
+            index = int(np.argmax(reading.clock != other.clock))
+            days = [str(found.clock[index].astype("M8[us]"))[:10] for found in (reading, other)]
+            raise AmbiguityError(
+                f"The dates read both ways to the end of the file: {quoted(texts[index])} in "
+                f"{table.place(texts, index)} may be {days[0]} or {days[1]}. "
+                f"Set `date_order={order}` or `date_order={other_order}`.",
+                "date_order",
+                list(readings),
+            )
+    context.note(date_order=order)
+    return reading
+
+
+def zone_offset(zone: str) -> int | None:
+    """The microseconds that a zone such as `GMT-07:00` or `CEST` is ahead of UTC."""
+    zone = zone.strip().lower()
+    if found := re.fullmatch(r"(?:utc|gmt)?([-+])([01]?\d)(?::?([0-5]\d))?(?: utc)?", zone):
+        return int(found[1] + "1") * (int(found[2]) * HOUR + int(found[3] or 0) * HOUR // 60)
+    return _ZONE_HOURS[zone] * HOUR if zone in _ZONE_HOURS else None
+
+
+def _tidied(texts: pl.Series) -> pl.Series:
+    """Respell what polars has no format for."""
+    first = texts[0] or ""
+    if first != first.strip() or not first.isascii():
+        texts = texts.str.strip_chars().str.replace_all("\u202f", " ")
+    if re.search(r"(?i)\d[- ]?q[1-4]$", first):
+        quarters = texts.str.replace(r"(?i)[- ]?q", "Q")
+        return quarters.str.replace_many(["Q1", "Q2", "Q3", "Q4"], ["-01", "-04", "-07", "-10"])
+    if re.search(r"(?i)[a-z]{3}", first):
+        return texts.str.replace(r"(?i)\bsept\b", "Sep")
+    return texts
+
+
+def _possible_orders(texts: pl.Series, context: Context) -> list[str]:
+    found = TIME.fullmatch(texts[0] or "")
+    date = (found and found["date"]) or ""
+    if re.match(r"\d{4}", date):
+        return ["ymd"]
+    if context.options.date_order:
+        return [context.options.date_order]
+    if not re.fullmatch(r"\d+\D\d+\D\d+", date):
+        return ["mdy" if date[:1].isalpha() else "dmy"]
+    if hint := re.search(r"(?i)\b(dd?\Wmm?|mm?\Wdd?|yy\Wmm)\W[yd]", texts.name):
+        return [{"d": "dmy", "m": "mdy", "y": "ymd"}[hint[1][0].lower()]]
+    return ["dmy", "mdy"] if re.search(r"\d{4}$", date) else ["dmy", "mdy", "ymd"]
+
+
+def _likeliest(readings: dict[str, Readings], example: str) -> dict[str, Readings]:
+    """Drop the readings that nobody means, such as one whose year changes every day."""
+    if re.match(r"\d+\.", example) and "dmy" in readings:
+        readings.pop("mdy", None)
+    if "ymd" in readings and len(readings) > 1:
+        years = {
+            order: np.count_nonzero(np.diff(found.clock.view("M8[us]").astype("M8[Y]")))
+            for order, found in readings.items()
+        }
+        readings = {o: found for o, found in readings.items() if years[o] == min(years.values())}
+        if len(readings) > 1 and "-" not in example[:3]:
+            readings.pop("ymd", None)
+    return readings
+
+
+def _parse(texts: pl.Series, order: str) -> Readings:
+    """Raises `_UnreadableError` at the first cell that cannot be read."""
+    left: NDArray[Any] | None = None
+    offsets: NDArray[np.int64] | int | None = None
+    for _ in range(_MOST_FORMATS):
+        index = 0 if left is None else int(left[0])
+        pattern, offset, late = _format(texts[index] or "", order, index)
+        cells = texts if left is None else texts.gather(left).str.strip_chars()
+        parsed = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        if parsed[0] is None or (left is not None and (offset is None) != (offsets is None)):
+            raise _UnreadableError(index)
+        unread = parsed.is_null().arg_true().to_numpy()
+        found = parsed.to_physical().fill_null(0).to_numpy(writable=len(unread) > 0)
+        found = _last_century(found) if "%y" in pattern else found
+        if left is None:
+            clock, offsets, left = found + late if late else found, offset, unread
+        else:
+            clock[left] = found + late
+            if offsets is not None and np.any(offsets != offset):
+                offsets = np.broadcast_to(offsets, len(clock)).copy()
+                offsets[left] = offset
+            left = left[unread]
+        if not len(left):
+            return Readings(clock, offsets)
+    raise _UnreadableError(index)
+
+
+def _last_century(clock: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Years 00 to 68 are read as 20xx. A series that gets to 2060 that way began in 19xx."""
+    times = pl.Series(clock).cast(pl.Datetime("us"))
+    years = times.dt.year()
+    if not (years >= 2060).any():
+        return clock
+    return (
+        times.dt.offset_by("-100y").zip_with(years >= 2040, times).to_physical().to_numpy().copy()
+    )
+
+
+def _format(text: str, order: str, index: int) -> tuple[str, int | None, int]:
+    """The format of one cell, its offset from UTC, and a day to add if its hour is 24."""
+    found = TIME.fullmatch(text.strip())
+    if not found or not found["date"]:
+        raise _UnreadableError(index)
+    pattern = re.sub(r"[A-Za-z]+", "%A", found["weekday"] or "") + _date_format(
+        found["date"], order
+    )
+    offset = zone_offset(found["zone"]) if found["zone"] else None
+    clock = found["clock"] or ""
+    ends_day = bool(re.fullmatch(r"24[0:.]+", clock))
+    if clock:
+        pattern += found["between"] + (clock if ends_day else _clock_format(clock))
+    return pattern + (found["zone"] or ""), offset, DAY * ends_day
+
+
+def _date_format(date: str, order: str) -> str:
+    if date.isdecimal():
+        return "%Y%m%d"
+    parts = re.findall(r"\d+|[A-Za-z]{3,}", date)
+    roles = list("ymd" if len(parts[0]) == 4 and parts[0].isdecimal() else order)
+    if len(parts) == 2:
+        roles = ["y", "m"] if parts[0].isdecimal() and len(parts[0]) == 4 else ["m", "y"]
+    codes = iter(
+        "%B" if part.isalpha() else "%Y" if role == "y" and len(part) == 4 else f"%{role}"
+        for part, role in zip(parts, roles, strict=True)
+    )
+    return re.sub(r"\d+|[A-Za-z]{3,}", lambda _: next(codes), date)
+
+
+def _clock_format(clock: str) -> str:
+    """A fixed number of decimals is parsed several times faster than any number."""
+    hour = "%I" if clock[-1].isalpha() else "%H"
+    found = re.fullmatch(r"\d\d?([:.]?)\d\d(\1\d\d)?(?:([.,:])(\d+))?(\s?)([APap][Mm])?", clock)
+    if not found:
+        return "%H:%M"
+    mark, seconds, point, decimals, space, half = found.groups()
+    fraction = ""
+    if decimals:
+        fixed = len(decimals) in (3, 6, 9)
+        fraction = f"%.{len(decimals)}f" if fixed and point == "." else "%.f"
+        fraction = f"{point}%{len(decimals)}f" if fixed and point != "." else fraction
+    return f"{hour}{mark}%M{f'{mark}%S' if seconds else ''}{fraction}{space}{'%p' if half else ''}"

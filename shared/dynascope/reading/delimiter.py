@@ -1,0 +1,76 @@
+"""What separates the columns of a text file.
+
+`csv.Sniffer` counts characters, and so takes decimal commas and the space inside a timestamp
+for delimiters. Here the delimiter is the one that leaves the most text as numbers and times.
+"""
+
+import csv
+import re
+from itertools import pairwise
+
+from dynascope.reading.cells import is_comment, kind_of
+from dynascope.reading.layout import spread
+from dynascope.reading.options import AmbiguityError, ReadOptions
+from dynascope.reading.table import quoted
+
+ONE_COLUMN = "\x1f"
+NAMES = {"\t": "tab", ";": ";", "|": "|", ",": ",", " ": "space"}
+_LONGEST_SAMPLE = 600
+
+
+def find_delimiter(lines: list[str], options: ReadOptions) -> str:
+    if options.delimiter:
+        return next(mark for mark, name in NAMES.items() if name == options.delimiter)
+    lines = [line.strip(" \r\n") for line in lines]
+    lines = [line for line in lines if line and not is_comment(line)]
+    if lines and (told := re.match(r'"?sep=([,;|\t])', lines[0])):
+        return told[1]
+    sample = [line[:_LONGEST_SAMPLE] for line in spread(lines)]
+    marks = [mark for mark in NAMES if any(mark in line for line in sample)]
+    scores = {mark: [_data_share(line, mark) for line in sample] for mark in [*marks, ONE_COLUMN]}
+    data = [i for i in range(len(sample)) if any(score[i] for score in scores.values())]
+    marks = [mark for mark in marks if 2 * sum(mark in sample[i] for i in data) >= len(data)]
+    best = max([*marks, ONE_COLUMN], key=lambda mark: round(sum(scores[mark]), 6))
+    if best in ", " and all(scores[ONE_COLUMN][i] for i in data):
+        return _one_column_or_two(lines, best, options)
+    return best
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _data_share(line: str, delimiter: str) -> float:
+    cells = [cell.strip() for cell in split(line, delimiter)]
+    data = sum(len(cell) for cell in cells if kind_of(cell) != "text")
+    return data / max(sum(map(len, cells)), 1)
+
+
+def _one_column_or_two(lines: list[str], mark: str, options: ReadOptions) -> str:
+    """Each line, such as `1,5`, is one value as well as several."""
+    start = next((i for i, line in enumerate(lines) if kind_of(line.strip('"')) != "text"), 0)
+    numbers = [line for line in lines[start:1_000] if kind_of(line) == "number"]
+    if not numbers:
+        return ONE_COLUMN
+    if start and len(split(lines[start - 1], mark)) == len(split(numbers[0], mark)) > 1:
+        return mark
+    firsts = [line.partition(mark)[0] for line in numbers]
+    steps = {int(b) - int(a) for a, b in pairwise(firsts)} if "".join(firsts).isdecimal() else {0}
+    if len(steps) == 1 and steps != {0} and len(numbers) > 2 and not start:
+        return mark
+    if any(mark not in line or re.search(rf"{mark}0\d", line) for line in numbers):
+        return ONE_COLUMN
+    if start or options.decimal == ",":
+        return ONE_COLUMN
+    if mark == " " or len(numbers) == 1:
+        return mark
+    if options.decimal == ".":
+        return ONE_COLUMN if all(re.search(r",\d{3}\b", line) for line in numbers) else mark
+    raise AmbiguityError(
+        f"A line such as {quoted(numbers[0])} may be one number or two columns. Set `decimal` to "
+        "the file's decimal mark, or `delimiter=,` for two columns.",
+        "decimal",
+        [",", "."],
+    )

@@ -1,0 +1,83 @@
+"""The ways in. polars takes a while to load, so the steps are imported at the first reading."""
+
+import io
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from dynascope.errors import InputError, explain
+from dynascope.reading.document import SeriesDocument
+from dynascope.reading.options import Limits, Reading, ReadOptions
+from dynascope.series import Series, is_frame
+
+_USUAL_LIMITS = Limits()
+
+
+def read(source: Any, *, limits: Limits = _USUAL_LIMITS, **options: Any) -> Series:
+    """Read a series from a path, from a file's bytes, or from a pandas or polars object.
+
+    The options are those of `ReadOptions`; one that can be repeated takes a value or a list.
+
+        load = read("export.csv", column="Load", missing=-9999)
+    """
+    settings = _validated(options)
+    if is_frame(source):
+        return read_frame(source, settings, limits).series
+    if not isinstance(source, bytes | str | PathLike):
+        raise InputError("The source must be a path, a file's bytes, or a pandas or polars object.")
+    return read_file(source if isinstance(source, bytes) else Path(source), settings, limits).series
+
+
+def events(times: Any, step: float) -> Series:
+    """Count events per `step`. `times` are numbers, or dates with `step` in seconds."""
+    from dynascope.reading import binary, frames, pipeline, table
+
+    context = table.Context(_validated({"kind": "events", "step": step}), Limits())
+    if is_frame(times):
+        found = frames.frame_table(times.to_series() if hasattr(times, "asi8") else times)
+        return pipeline.to_reading(table.Table(found.columns[-1:]), context).series
+    array = np.asarray(times)
+    if array.ndim != 1:
+        raise InputError("The times of the events must be one list.")
+    array = array.astype(str) if array.dtype == object else array
+    return pipeline.to_reading(binary.array_table(array, context), context).series
+
+
+def read_file(source: bytes | Path, options: ReadOptions, limits: Limits) -> Reading:
+    """Read a file of any format, which is told from its bytes."""
+    from dynascope.reading import formats, pipeline, table
+
+    context = table.Context(options, limits)
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+        return pipeline.to_reading(formats.read_table(file, context), context)
+
+
+def read_document(document: SeriesDocument, options: ReadOptions, limits: Limits) -> Reading:
+    """Read a series that was written out in JSON."""
+    from dynascope.reading import json_files, pipeline, table
+
+    context = table.Context(options, limits, {"format": "json"})
+    return pipeline.to_reading(json_files.document_table(document, context), context)
+
+
+def read_frame(frame: Any, options: ReadOptions, limits: Limits) -> Reading:
+    """Read a pandas or polars object, with the time axis of its index or its time column."""
+    from dynascope.reading import frames, pipeline, table
+
+    return pipeline.to_reading(frames.frame_table(frame), table.Context(options, limits))
+
+
+def _validated(options: dict[str, Any]) -> ReadOptions:
+    """Python callers write `column=2` and `missing=-200`, where a query has lists of text."""
+    for name, value in options.items():
+        if name in ("column", "exclude", "missing"):
+            options[name] = list(map(str, value if isinstance(value, list | tuple) else [value]))
+        elif name in ("time_column", "sheet") and value is not None:
+            options[name] = str(value)
+    try:
+        return ReadOptions(**options)
+    except ValidationError as error:
+        raise InputError(explain(error.errors())) from None

@@ -1,0 +1,127 @@
+"""Timed rows as a series: on a grid of seconds, months, business days or plain numbers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynascope.reading.axis import make_axis
+from dynascope.reading.dates import DAY
+from dynascope.reading.duplicates import Data, group_starts, merged
+from dynascope.reading.resampling import irregular, resample
+from dynascope.reading.spacing import Grid, even_step, fit_grid, given_grid, typical_gap
+from dynascope.reading.table import Context
+from dynascope.reading.times import Times
+from dynascope.time_axis import TimeAxis
+
+_NOTICEABLE_JITTER = 0.1
+_COARSER = "Check for a stray time, set a larger `step` with `resample`"
+
+
+def on_grid(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data]:
+    """`times` rise strictly. Gaps become holes, and jittered times move to their nearest slot."""
+    options = context.options
+    if options.resample and len(times.values) > 1:
+        return resample(times, data, context)
+    given = options.step and options.step * times.scale
+    if not given and times.kind == "clock" and (found := _on_calendar(times, data, context)):
+        return found
+    step = even_step(times.values) if len(times.values) > 1 else given or times.scale
+    if step and (not given or abs(step - given) <= 1e-9 * given):
+        return make_axis(times, times.values[0], given or step, context), data
+
+    # Failing all rows, the fullest channel sets the grid: logged events may lie off it.
+    present = ~np.isnan(data)
+    leading = times.values[present[present.sum(axis=1).argmax()]]
+    if given:
+        context.limits.require_values(
+            np.ptp(times.values) / given, "A grid of this `step`", _COARSER
+        )
+        grid: Grid | None = given_grid(leading, given)
+    elif (grid := fit_grid(times.values)) is not None:
+        leading = times.values
+    elif len(leading) > 1:
+        grid = fit_grid(leading)
+    if grid is None:
+        raise irregular(times, "The times are too irregular for a grid")
+    positions = _positions(times.values, leading, grid)
+    kept = present.any(axis=0) | (np.abs(positions - np.rint(positions)) < 1e-3)
+    times, slots = times.take(kept), np.rint(positions[kept])
+    start, slots = grid.start + grid.step * slots[0], slots - slots[0]
+    placed = _placed(times, data[:, kept], slots, context)
+    _report_jitter(
+        np.abs(times.values - start - grid.step * slots).max(), grid.step, times, context
+    )
+    return make_axis(times, start, grid.step, context, slots), placed
+
+
+def _positions(values: NDArray[Any], leading: NDArray[Any], grid: Grid) -> NDArray[np.float64]:
+    """Where each time lies on the grid, measured from the leading time before it."""
+    before = (np.searchsorted(leading, values, side="right") - 1).clip(0)
+    return np.asarray(grid.slots[before] + (values - leading[before]) / grid.step)
+
+
+def _placed(times: Times, data: Data, slots: NDArray[Any], context: Context) -> Data:
+    context.limits.require_values(
+        (slots[-1] + 1.0) * len(data), "The grid of these times", _COARSER
+    )
+    starts = group_starts(slots)
+    if len(starts) < len(slots):
+        rule = context.options.duplicates
+        crowded = np.add.reduceat(~np.isnan(data), starts, axis=1, dtype=np.int64).max() > 1
+        if crowded and rule in (None, "keep"):
+            raise irregular(times, "Several values fall into one step", context.options.step)
+        data = merged(data, starts, rule or "first")
+    placed = np.full((len(data), int(slots[-1]) + 1), np.nan)
+    placed[:, slots[starts].astype(np.intp)] = data
+    if holes := placed.shape[1] - len(starts):
+        context.note(holes=holes)
+        context.warn(f"Gaps in the times leave {holes:,} of {placed.shape[1]:,} samples missing.")
+    return placed
+
+
+def _report_jitter(largest: float, step: float, times: Times, context: Context) -> None:
+    if largest > 1e-6 * step:
+        context.note(jitter=float(f"{largest / times.scale:.3g}"))
+    if largest > _NOTICEABLE_JITTER * step:
+        context.warn(f"Times were moved onto a regular grid, by up to {largest / step:.2g} steps.")
+
+
+def _on_calendar(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data] | None:
+    """Months and business days are regular steps, though their lengths differ."""
+    gap = typical_gap(times.values[:1_000])
+    if gap < 0.9 * DAY:
+        return None
+    moments = times.values.view("M8[us]")
+    days = moments.astype("M8[D]")
+    if gap < 1.1 * DAY:
+        slots = np.busday_count(days[0], days)
+        skips_weekends = np.is_busday(days).all() and days[-1] - days[0] > slots[-1] >= 5
+        is_daily = np.diff(slots).all() and np.ptp(moments - days) <= np.timedelta64(4, "h")
+        found = (slots, 1, None) if skips_weekends and is_daily else None
+    else:
+        found = _months(days) if gap > 27 * DAY else None
+    if found is None:
+        return None
+    slots, step, day = found
+    placed = _placed(times, data, slots, context)
+    axis = make_axis(times, times.values[0], DAY, context, slots)
+    unit = "month" if day else "business_day"
+    return axis.model_copy(update={"step": float(step), "unit": unit, "day_of_month": day}), placed
+
+
+def _months(days: NDArray[Any]) -> tuple[NDArray[np.int64], int, int] | None:
+    """Each date's slot, the months in a step, and the day of the month."""
+    months = days.astype("M8[M]")
+    into = (days - months).astype(np.int64) + 1
+    left = ((months + 1) - days).astype(np.int64) - 1
+    day = 31 if not left.any() else int(into.max())
+    if not ((into == day) | (left == 0)).all():
+        # First or last working days, and the middles of months, wander by a few days.
+        if min(np.ptp(into), np.ptp(left)) > 4 or even_step(days.view(np.int64)):
+            return None
+        day = 31 if left.max() <= 4 else int(np.median(into))
+    counts = (months - months[0]).astype(np.int64)
+    step = int(np.gcd.reduce(counts))
+    gaps = np.diff(counts)
+    return (counts // step, step, day) if gaps.all() and np.mean(gaps == step) >= 0.25 else None

@@ -1,0 +1,250 @@
+"""JSON and JSON Lines: the series document, records, columns and Prometheus query results."""
+
+import json
+import re
+from typing import Any, BinaryIO
+
+import numpy as np
+import polars as pl
+import pydantic_core
+from pydantic import ValidationError
+
+from dynascope.errors import InputError, explain
+from dynascope.reading.document import SeriesDocument
+from dynascope.reading.table import Context, Table, named, quoted
+
+# The quick parser holds the GIL, so it is given no more than a few hundredths of a second.
+_QUICK_BYTES = 4_000_000
+_LONG_ARRAY = 50_000
+_LIFTED = "\0array "
+_BATCH = 50_000
+
+
+def looks_like_json(head: bytes) -> bool:
+    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN)\s*[,\]]))', head))
+
+
+def read_json(file: BinaryIO, context: Context) -> Table:
+    content = file.read().strip()
+    context.note(format="json")
+    # A record spends up to three commas on a value: its own, its time's and a label's.
+    context.limits.require_values(content.count(b",") / 3)
+    if re.match(rb"[\[{][^\n]*[\]}]\s*\n\s*[\[{]", content[:_QUICK_BYTES]):
+        context.note(format="jsonl")
+        lines = pl.Series([content.decode()]).str.replace_all(r"\s*\n\s*", ",")
+        content = f"[{lines[0]}]".encode()
+    return _table(_parse(content, context), context)
+
+
+def document_table(document: SeriesDocument, context: Context) -> Table:
+    """`values` and `times` may also be columns that `_parse` lifted out."""
+    context.suggest(step=document.step, time_unit=document.time_unit)
+    if document.kind == "events":
+        context.options = context.options.model_copy(update={"kind": "events"})
+    values = document.values
+    has_rows = len(values) > 0 and isinstance(values[0], list)
+    columns = _row_columns(values, context) if has_rows else [_column(values).alias("value")]
+    if document.channels is not None and len(document.channels) != len(columns):
+        raise InputError(
+            f"`channels` has {len(document.channels):,} names, and `values` has "
+            f"{len(columns):,} channels. Give one name for each."
+        )
+    names = document.channels or [column.name for column in columns]
+    if document.times is not None:
+        if len(document.times) != len(values):
+            raise InputError(
+                f"`times` has {len(document.times):,} entries, and `values` has {len(values):,}. "
+                "Give one time for each value."
+            )
+        columns = named([*columns, _column(document.times)], [*names, "times"])
+        context.suggest(time_column=columns[-1].name)
+    else:
+        columns = named(columns, names)
+    return Table(columns, time_by=None, marks_missing=True, name=document.name)
+
+
+def _parse(content: bytes, context: Context) -> Any:
+    content, lifted = _lift_long_arrays(content, context)
+    try:
+        if len(content) <= _QUICK_BYTES:
+            found = pydantic_core.from_json(content)
+        else:  # Each call of a Python function lets other threads run.
+            found = json.loads(content, parse_float=_number, parse_int=_number, object_hook=_same)
+    except ValueError as error:
+        raise InputError(f"The JSON is not valid: {error}. Mend it and send it again.") from None
+    return _put_back(found, lifted) if lifted else found
+
+
+def _lift_long_arrays(content: bytes, context: Context) -> tuple[bytes, dict[str, pl.Series]]:
+    """Have polars parse the long flat arrays that are a field's value, or the whole text."""
+    pieces, lifted, done, end = [], {}, 0, 0
+    for _ in range(1_000):
+        start = content.find(b"[", end)
+        end = content.find(b"]", start + 1)
+        if start < 0 or end < 0:
+            break
+        if (
+            end - start < _LONG_ARRAY
+            or content[max(start - 40, 0) : start].rstrip()[-1:] not in b":"
+        ):
+            continue
+        if (column := _flat_array(content[start + 1 : end], context)) is not None:
+            key = f"{_LIFTED}{len(lifted)}"
+            lifted[key] = column
+            pieces += [content[done:start], json.dumps(key).encode()]
+            done = end + 1
+    return b"".join([*pieces, content[done:]]), lifted
+
+
+def _flat_array(items: bytes, context: Context) -> pl.Series | None:
+    if b"[" in items or b"{" in items:
+        return None
+    count = items.count(b",") + 1
+    context.limits.require_values(count)
+    try:
+        if b'"' in items:
+            if items.count(b'"') != 2 * count:
+                return None
+            return pl.read_json(b'{"items":[' + items + b"]}").to_series().explode()
+        column = pl.read_csv(
+            items.translate(None, b"\r\n\t"),
+            has_header=False,
+            eol_char=",",
+            separator="\0",
+            null_values=["null", " null"] if b"u" in items else None,
+            schema={"items": pl.Float64},
+        ).to_series()
+    except pl.exceptions.PolarsError:
+        return None
+    nulls = items.count(b"null") if column.has_nulls() else 0
+    return column if (len(column), column.null_count()) == (count, nulls) else None
+
+
+def _put_back(found: Any, lifted: dict[str, pl.Series]) -> Any:
+    if isinstance(found, dict):
+        return {key: _put_back(value, lifted) for key, value in found.items()}
+    if isinstance(found, list) and found and isinstance(found[0], dict):
+        return [_put_back(item, lifted) for item in found]
+    return lifted.get(found, found) if isinstance(found, str) else found
+
+
+def _number(text: str) -> float:
+    return float(text)
+
+
+def _same(record: dict[str, Any]) -> dict[str, Any]:
+    return record
+
+
+def _table(found: Any, context: Context) -> Table:
+    if isinstance(found, dict):
+        return _object_table(found, context)
+    first = found[0] if len(found) else None
+    if isinstance(first, list):
+        return Table(_row_columns(found, context), time_by="values")
+    if not isinstance(first, dict):
+        return Table([_column(found).alias("value")], time_by=None, marks_missing=True)
+    if not all(isinstance(record, dict) for record in found):
+        raise InputError("The JSON list mixes objects with other things. Send only objects.")
+    if isinstance(first.get("metric"), dict):
+        return _prometheus_table(found, context)
+    records = [_flattened(record) for record in found]
+    names = list({name: None for record in records for name in record})
+    context.require_shape(len(records), len(names))
+    return Table(named((_column([r.get(name) for r in records]) for name in names), names))
+
+
+def _object_table(found: dict[str, Any], context: Context) -> Table:
+    if isinstance(found.get("metric"), dict):
+        return _prometheus_table([found], context)
+    if found.get("status") == "error":
+        raise InputError(f"This is a failed query's answer: {quoted(found.get('error'))}.")
+    lists = {key: value for key, value in found.items() if isinstance(value, list | pl.Series)}
+    if "values" not in found:
+        if {"columns", "data"} <= set(lists):
+            columns = _row_columns(lists["data"], context)
+            index = [_column(lists["index"])] if "index" in lists else []
+            return _equally_long([*index, *columns], ["index"] * len(index) + lists["columns"])
+        if len(lists) > 1 and len({len(value) for value in lists.values()}) == 1:
+            return _equally_long([_column(value) for value in lists.values()], list(lists))
+        inner = {key: value for key, value in found.items() if _holds_table(value)}
+        if inner:
+            return _table(max(inner.values(), key=len), context)
+        if "resultType" in found or "resultType" in str(found.get("data"))[:100]:
+            raise InputError("The query's result is empty. Send one that matches a series.")
+    return document_table(_document(found), context)
+
+
+def _holds_table(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(
+            isinstance(item, list | pl.Series) or _holds_table(item) for item in value.values()
+        )
+    return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict | list)
+
+
+def _document(found: dict[str, Any]) -> SeriesDocument:
+    """Of a long column, which is of one type, the first entry is enough to validate."""
+    lifted = {key: value for key, value in found.items() if isinstance(value, pl.Series)}
+    stand_ins = {key: value.head(1).to_list() for key, value in lifted.items()}
+    try:
+        return SeriesDocument.model_validate(found | stand_ins).model_copy(update=lifted)
+    except ValidationError as error:
+        raise InputError(explain(error.errors())) from None
+
+
+def _prometheus_table(results: list[dict[str, Any]], context: Context) -> Table:
+    """A long table, whose series are named by the labels that tell them apart."""
+    context.note(format="prometheus")
+    context.suggest(time_unit="unix_s")
+    shared = set.intersection(*(set(result["metric"].items()) for result in results))
+    frames = []
+    for result in results:
+        labels = {k: v for k, v in result["metric"].items() if (k, v) not in shared}
+        labels.pop("__name__", None)
+        selector = ",".join(f'{key}="{value}"' for key, value in labels.items())
+        name = result["metric"].get("__name__", "") + (f"{{{selector}}}" if selector else "")
+        times, values = _row_columns(result.get("values") or [result["value"]], context)
+        columns = {"time": times, "value": values.cast(pl.String), "metric": name or "value"}
+        frames.append(pl.DataFrame(columns))
+    context.suggest(decimal=".")
+    return Table(pl.concat(frames).get_columns(), marks_missing=True)
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": item for inner, item in _flattened(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def _equally_long(columns: list[pl.Series], names: list[Any]) -> Table:
+    if len(columns) != len(names) or len({len(column) for column in columns}) > 1:
+        raise InputError("The JSON's columns, names and index differ in length. Make them agree.")
+    return Table(named(columns, names))
+
+
+def _row_columns(rows: Any, context: Context) -> list[pl.Series]:
+    width = len(rows[0])
+    for index, row in enumerate(rows):
+        if not isinstance(row, list) or len(row) != width:
+            raise InputError(
+                f"Row {index + 1:,} does not have {width:,} values, as the first does. "
+                "Send rows of equal length, with `null` for a missing value."
+            )
+    context.require_shape(len(rows), width)
+    return named((_column([row[index] for row in rows]) for index in range(width)), [""] * width)
+
+
+def _column(items: Any) -> pl.Series:
+    """Numbers if all are, and otherwise text, for the later steps to read or report."""
+    if isinstance(items, pl.Series):
+        return items
+    batches = [items[start : start + _BATCH] for start in range(0, max(len(items), 1), _BATCH)]
+    if all(set(map(type, batch)) <= {int, float, type(None)} for batch in batches):
+        return pl.Series(np.concatenate([np.array(batch, np.float64) for batch in batches]))
+    texts = ([None if item is None else str(item) for item in batch] for batch in batches)
+    return pl.concat([pl.Series(batch, dtype=pl.String) for batch in texts])

@@ -1,0 +1,143 @@
+"""What every format is turned into, and the record that the steps of one reading share."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dynascope.errors import InputError, TooLargeError
+from dynascope.reading.options import Limits, ReadOptions
+
+MOST_COLUMNS = 10_000
+_LISTED = 20
+_SAMPLED = 200
+
+
+@dataclass
+class Context:
+    """One reading: what was asked, and what has been decided so far."""
+
+    options: ReadOptions
+    limits: Limits
+    read_as: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def note(self, **decided: Any) -> None:
+        self.read_as.update(decided)
+
+    def warn(self, sentence: str) -> None:
+        self.warnings.append(sentence)
+
+    def suggest(self, **options: Any) -> None:
+        """Take the file's word for each option that the caller left out."""
+        unset = {k: v for k, v in options.items() if getattr(self.options, k) is None}
+        self.options = self.options.model_copy(update=unset)
+
+    def require_shape(self, rows: int, columns: int) -> None:
+        """Refuse a table past the limits. One column may be the time, and is not counted."""
+        self.limits.require_values(rows * max(columns - 1, 1))
+        if columns > MOST_COLUMNS:
+            raise TooLargeError(
+                f"The table has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+                "Send one row for each time, and one column for each channel."
+            )
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of equal length, typed or still text.
+
+    Attributes:
+        first_row: The number in the file of the first row.
+        kept: Which rows from there on are still here, if any were dropped.
+        time_by: What marks a column of numbers as the time: its name, or also its regular values.
+        marks_missing: Whether the format has its own mark for a missing value.
+    """
+
+    columns: list[pl.Series]
+    first_row: int = 1
+    kept: NDArray[Any] | None = None
+    time_by: Literal["name", "values"] | None = "name"
+    marks_missing: bool = False
+    name: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def find(self, wanted: str) -> pl.Series:
+        position = position_of(wanted, self.names)
+        if position is None:
+            raise no_such("column", wanted, self.names)
+        return self.columns[position]
+
+    def place(self, column: pl.Series, index: int) -> str:
+        """Where a cell is in the file, for a message."""
+        row = self.first_row + (index if self.kept is None else int(self.kept[index]))
+        return f"row {row:,}, column {column.name!r}"
+
+
+def named(columns: Iterable[pl.Series], names: Iterable[object]) -> list[pl.Series]:
+    """The columns under tidy names, each different. One without a name gets its position."""
+    renamed = []
+    seen: Counter[str] = Counter()
+    for position, (column, given) in enumerate(zip(columns, names, strict=True), 1):
+        name = base = " ".join(str(given).split())[:1_000] or str(position)
+        while seen[name]:
+            seen[base] += 1
+            name = f"{base} ({seen[base]})"
+        seen[name] += 1
+        renamed.append(column.alias(name))
+    return renamed
+
+
+def position_of(wanted: str, names: Sequence[str]) -> int | None:
+    """Find a name exactly, then whatever its case and spacing, then as a position from 1."""
+    if wanted in names:
+        return names.index(wanted)
+    folded = [_folded(name) for name in names]
+    if _folded(wanted) in folded:
+        return folded.index(_folded(wanted))
+    if wanted.strip().isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    return None
+
+
+def no_such(thing: str, wanted: str, names: Sequence[str]) -> InputError:
+    return InputError(
+        f"There is no {thing} {wanted!r}. Give a position from 1, or one of {listed(names)}."
+    )
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(quoted, names[:_LISTED])) + (", ..." if names[_LISTED:] else "")
+
+
+def quoted(text: object) -> str:
+    text = str(text)
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def sample_of(column: pl.Series, size: int = _SAMPLED) -> pl.Series:
+    """Some cells that are not empty, from all along a column."""
+    filled = column.drop_nulls()
+    if len(filled) <= size:
+        return filled
+    return filled.gather(np.linspace(0, len(filled) - 1, size).astype(np.int64))
+
+
+def to_floats(columns: Sequence[pl.Series], length: int) -> NDArray[np.float64]:
+    """One row for each column, with NaN for null, in a single copy."""
+    data = np.empty((len(columns), length))
+    for row, column in zip(data, columns, strict=True):
+        np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()], out=row)
+    return data
+
+
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -1,0 +1,226 @@
+"""What the values of a time column mean: dates, Unix times, day numbers, years or ages."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dynascope.errors import InputError
+from dynascope.reading.cells import words
+from dynascope.reading.dates import DAY, HOUR, Readings, parse_dates, zone_offset
+from dynascope.reading.options import AmbiguityError
+from dynascope.reading.table import Context, Table
+from dynascope.reading.values import holds_numbers, to_numbers
+from dynascope.time_axis import MICROSECONDS, offset_text
+
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_EXCEL_DAYS_TO_1970 = 25_569
+COUNTERS = frozenset({"sample", "index", "idx"})
+UNITS = {"s": "s", "sec": "s", "secs": "s", "seconds": "s", "ms": "ms", "millis": "ms", "us": "us"}
+UNITS |= {"year": "year", "years": "year", "jahr": "year", "yr": "year", "ka": "ka", "kyr": "kyr"}
+UNITS |= {"min": "min", "minutes": "min", "h": "h", "hours": "h", "days": "days", "ns": "ns"}
+
+
+@dataclass(frozen=True)
+class Times:
+    """The time of each row: microseconds on a clock, or else numbers, negated if they are ages.
+
+    Attributes:
+        shifts: Once clock changes are undone, what each reading had more than its value.
+        offsets: The clock's offsets from UTC, in microseconds.
+    """
+
+    values: NDArray[Any]
+    kind: Literal["index", "numeric", "clock"] = "clock"
+    unit: str | None = "s"
+    direction: Literal["future", "past"] = "future"
+    zone: str | None = None
+    offsets: NDArray[np.int64] | int | None = None
+    shifts: NDArray[Any] | None = None
+
+    @property
+    def scale(self) -> int:
+        """How many of `values` make one `unit`."""
+        return MICROSECONDS if self.kind == "clock" else 1
+
+    def take(self, rows: Any) -> Self:
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+    def shown(self, row: int) -> str:
+        value = self.values[row] + (0 if self.shifts is None else self.shifts[row])
+        if self.kind == "clock":
+            return str(np.datetime64(int(value), "us")).removesuffix(".000000")
+        return f"{-value if self.direction == 'past' else value:.15g}"
+
+
+def from_parts(parts: list[pl.Series], table: Table, context: Context) -> tuple[Times, list[str]]:
+    names = [part.name for part in parts]
+    year, month, *rest = (filled(part, table, context) for part in parts)
+    beside = table.columns[table.names.index(names[-1]) + 1 :][:1]
+    if not rest and beside and holds_numbers(beside[0], context):
+        # A decimal year is the file's own time column, of which year and month are a copy.
+        decimal = to_numbers(beside[0], table, context).to_numpy()
+        if (np.abs(decimal - year - (month - 0.5) / 12) < 0.05).all():
+            return Times(decimal, "numeric", "year"), [beside[0].name, *names]
+    day = rest[0] if rest else np.ones(len(year))
+    dates = pl.Series(names[0], year * 10_000 + month * 100 + day).cast(pl.Int64, strict=False)
+    clock = parse_dates(dates.cast(pl.String) + "T0000", table, context).clock
+    for part, size in zip(rest[1:], (HOUR, HOUR // 60, MICROSECONDS), strict=False):
+        clock = clock + np.rint(np.clip(part, 0, 60) * size).astype(np.int64)
+    return Times(clock), names
+
+
+def from_dates(column: pl.Series, table: Table, context: Context) -> Times:
+    zone = None
+    if column.dtype == pl.String:
+        readings = parse_dates(column, table, context)
+    else:
+        _require_filled(column.is_null(), column, table)
+        moments = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
+        zone = moments.dtype.time_zone if isinstance(moments.dtype, pl.Datetime) else None
+        readings = Readings(moments.dt.epoch("us").to_numpy(), 0 if zone else None)
+        context.suggest(timezone=zone)
+    require_dates(readings.clock, column.name)
+    return Times(readings.clock, offsets=readings.offsets)
+
+
+def from_numbers(values: NDArray[np.float64], name: str, table: Table, context: Context) -> Times:
+    unit = context.options.time_unit or _unit_in_name(name)
+    if not context.options.time_unit and (digits := compact_digits(values, name)):
+        texts = pl.Series(name, values).cast(pl.Int64).cast(pl.String)
+        texts = texts + "01" if digits == 6 else texts
+        texts = texts.str.pad_end(14, "0").str.replace(r"^(\d{8})", "${1}T")
+        return Times(parse_dates(texts, table, context).clock)
+    is_day_number = values[0] > 10_000 and values[0] < 80_000 and "date" in words(name)
+    if unit == "excel" or (unit is None and is_day_number):
+        context.note(time_unit="excel")
+        # Day numbers carry about ten microseconds of rounding.
+        milliseconds = np.rint(np.clip(values - _EXCEL_DAYS_TO_1970, -1e7, 1e7) * (DAY // 1_000))
+        return Times(require_dates(milliseconds * 1_000, name).astype(np.int64))
+    epoch = epoch_unit(values, 3e8)
+    if unit and unit.startswith("unix_"):
+        epoch = unit.removeprefix("unix_")
+        if epoch not in _PER_SECOND:
+            raise InputError("time_unit: Unix times are in unix_s, unix_ms, unix_us or unix_ns.")
+    if epoch and unit in (None, epoch, f"unix_{epoch}"):
+        context.note(time_unit=f"unix_{epoch}")
+        require_dates(
+            np.array([values.min(), values.max()]).clip(-1e30, 1e30) * 1e6 / _PER_SECOND[epoch],
+            name,
+        )
+        clock = values * (MICROSECONDS / _PER_SECOND[epoch])
+        return Times(np.rint(clock, out=clock).astype(np.int64), offsets=0)
+    if _direction(values, name, context) == "past":
+        return Times(-values, "numeric", unit, "past")
+    is_count = unit is None and name.lower() in COUNTERS
+    return Times(values, "index" if is_count else "numeric", unit)
+
+
+def _direction(values: NDArray[np.float64], name: str, context: Context) -> str:
+    if context.options.time_direction:
+        return context.options.time_direction
+    said = set(words(name))
+    is_age = said & {"bp", "b2k", "ago", "before", "ka", "kyrbp", "yrbp"} or re.search(
+        r"\bMa\b", name
+    )
+    if not (is_age or "age" in said) or np.median(values) <= 0:
+        return "future"
+    if not (is_age or said & {"kyr", "myr", "ky"}):
+        raise AmbiguityError(
+            f"Column {name!r} may count back from the present, or up from a birth. Set "
+            "`time_direction=past` if the largest age is the earliest, or else `future`.",
+            "time_direction",
+            ["past", "future"],
+        )
+    context.warn(f"Column {name!r} holds ages, so the series starts at the largest.")
+    return "past"
+
+
+def compact_digits(values: NDArray[np.float64], name: str) -> int:
+    """The number of digits, if the values are dates such as 20240131 or 20240131093000."""
+    digits = len(f"{values[0]:.0f}")
+    is_date = {"date", "month", "yyyymm", "datum"}.intersection(words(name))
+    if digits not in (8, 10, 12, 14) and not (digits == 6 and is_date):
+        return 0
+    some = values[:: max(len(values) // 1_000, 1)]
+    texts = pl.Series(some).cast(pl.Int64, strict=False).cast(pl.String)
+    pattern = (
+        r"^(1[89]|2[01])\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d)*)?)?$"
+    )
+    fits = texts.str.contains(pattern).fill_null(False).all() and not (some % 1).any()
+    return digits if fits and np.abs(values).max() < 10.0**digits else 0
+
+
+def epoch_unit(values: NDArray[np.float64], earliest: float) -> str | None:
+    """The unit in which the times fall between `earliest` Unix seconds and the year 2100."""
+    ends = values[[0, -1]]
+    fits = (u for u, n in _PER_SECOND.items() if ((ends > earliest * n) & (ends < 4.1e9 * n)).all())
+    return next(fits, None)
+
+
+def _unit_in_name(name: str) -> str | None:
+    if bracketed := re.search(r"[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]", name):
+        unit = UNITS.get(bracketed[1].lower(), bracketed[1])
+        return None if re.search(r"(?i)utc|gmt|unix|epoch", unit) else unit
+    return next((UNITS[word] for word in reversed(words(name)) if word in UNITS), None)
+
+
+def zone_in_name(name: str) -> str | None:
+    found = re.search(r"(?i)(?<![a-z])(utc|gmt)\s?([-+][\d:]+)?(?![a-z])", name)
+    offset = zone_offset(found[0].replace(" ", "")) if found else None
+    return None if offset is None else offset_text(offset // MICROSECONDS) if offset else "UTC"
+
+
+def time_of_day(column: pl.Series, table: Table, context: Context) -> NDArray[np.int64]:
+    """Microseconds since midnight, from a time, an hour, or digits such as 930 or 93000."""
+    _require_filled(column.is_null(), column, table)
+    if column.dtype == pl.Duration:
+        return column.dt.total_microseconds().to_numpy()
+    if column.dtype == pl.Time:
+        return column.to_physical().to_numpy() // 1_000
+    if holds_numbers(column, context):
+        numbers = filled(column, table, context).clip(0, 1e6)
+        if numbers.max() <= 24:
+            return np.rint(numbers * HOUR).astype(np.int64)
+        digits = pl.Series(column.name, numbers).cast(pl.Int64).cast(pl.String)
+        column = digits.str.zfill(4 if numbers.max() <= 2400 else 6)
+    clock = column.cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01] ", "")
+    clock = clock.str.replace(r"^(\d\d?:\d\d\.\d+)$", "00:$1")
+    scratch = Context(context.options, context.limits)
+    return parse_dates(("1970-01-01 " + clock).alias(column.name), table, scratch).clock
+
+
+def unwrapped(clock: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Seconds since the first midnight, for times of day that run on through the next."""
+    gaps = np.diff(clock, prepend=clock[0])
+    days = np.cumsum(np.where(np.abs(gaps) > DAY // 2, -np.sign(gaps), 0)) * (clock.max() <= DAY)
+    seconds: NDArray[np.float64] = (clock + DAY * days) / MICROSECONDS
+    return seconds
+
+
+def filled(column: pl.Series, table: Table, context: Context) -> NDArray[np.float64]:
+    values = to_numbers(column, table, context).to_numpy()
+    if not max(-values.min(), values.max()) < 1e100:
+        _require_filled(pl.Series(~(np.abs(values) < 1e100)), column, table)
+    return values
+
+
+def _require_filled(lacking: pl.Series, column: pl.Series, table: Table) -> None:
+    if lacking.any():
+        raise InputError(
+            f"There is no usable time in {table.place(column, lacking.arg_true()[0])}. "
+            "Give each row a time, or set `time_column=none`."
+        )
+
+
+def require_dates(clock: NDArray[Any], name: str) -> NDArray[Any]:
+    first, last = np.array(["0001-01-03", "9999-12-29"], "M8[us]").view(np.int64)
+    if clock.min() < first or clock.max() > last:
+        raise InputError(
+            f"Column {name!r} has times outside the years 1 to 9999. Mend them, or set `time_unit`."
+        )
+    return clock

@@ -1,0 +1,149 @@
+"""Columns of text as numbers: decimal marks, missing values and sentinels."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dynascope.errors import InputError
+from dynascope.reading.cells import GROUPING, MISSING, ORNAMENT, kind_of, number_pattern
+from dynascope.reading.options import AmbiguityError
+from dynascope.reading.table import Context, Table, quoted, sample_of
+
+_OTHER_MARK = {".": ",", ",": "."}
+_NINES = (99.9, 99.99, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999)
+_FILL_VALUES = (32767, 1e20, 1e30, 9.96921e36, 3.4028235e38)
+_SENTINELS = np.array(
+    [sign * size for size in (*_NINES, *_FILL_VALUES) for sign in (-1, 1)]
+    + [-99, -200, -999.25, -7999, -8888, -32768, 65535]
+)
+
+
+def holds_numbers(column: pl.Series, context: Context) -> bool:
+    """Whether at least half of what a column holds is numbers."""
+    if column.dtype != pl.String:
+        return column.dtype.is_numeric() and column.null_count() < len(column)
+    kinds = Counter(map(kind_of, sample_of(column, 40)))
+    if kinds["text"] + kinds["number"] + kinds["time"] < 20 or context.options.missing:
+        kinds = Counter(map(kind_of, sample_of(column.filter(~_is_missing(column, context)), 40)))
+    return kinds["number"] > 0 and kinds["number"] >= kinds["text"] + kinds["time"]
+
+
+def to_numbers(column: pl.Series, table: Table, context: Context) -> pl.Series:
+    """The column as floats, with null for a missing value. Any other text is reported."""
+    if column.dtype != pl.String:
+        if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
+            raise InputError(f"Column {column.name!r} holds {column.dtype}. Choose one of numbers.")
+        return column.cast(pl.Float64)
+    column = column.str.strip_chars()
+    decimal = _decimal_mark(column, table, context)
+    context.note(decimal=decimal)
+    if decimal == ".":
+        plain = column.cast(pl.Float64, strict=False)
+        if not _strays(column, plain, context).len():
+            return plain
+    digits = column.str.replace_all(f"{ORNAMENT}|{GROUPING}|[{_OTHER_MARK[decimal]}]", "")
+    digits = digits.str.replace_many([",", "d", "D", "\u2212"], [".", "e", "e", "-"])
+    is_number = column.str.contains(number_pattern(decimal))
+    numbers = digits.cast(pl.Float64, strict=False).set(~is_number.fill_null(False), None)
+    strays = _strays(column, numbers, context)
+    if len(strays):
+        text = column[strays[0]]
+        others = f" ({len(strays):,} such cells in all)" if len(strays) > 1 else ""
+        raise InputError(
+            f"The text {quoted(text)} in {table.place(column, strays[0])} is not a number{others}. "
+            f"Mend it, mark it with `missing={text[:80]}`, or `exclude` the column."
+        )
+    return numbers
+
+
+def blank_sentinels(
+    data: NDArray[np.float64], names: Sequence[str], table: Table, context: Context
+) -> None:
+    """Make holes of the numbers named in `missing`, and ask about any other sentinel."""
+    marks = context.options.missing
+    given = pl.Series(marks, dtype=pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    for number in given.drop_nulls():
+        # A float32 column holds only the nearest value to the sentinel.
+        with np.errstate(over="ignore"):
+            data[(data == number) | (data == float(np.float32(number)))] = np.nan
+    if marks:
+        context.note(missing=marks)
+    if "none" in map(str.lower, marks):
+        return
+    for name, row in zip(names, data, strict=True):
+        if (sentinel := _find_sentinel(row)) is None:
+            continue
+        finding = (
+            f"Column {name!r} holds {sentinel}, far outside its other values, which often "
+            f"marks a missing value. Set `missing={sentinel}` if it does"
+        )
+        if not table.marks_missing:
+            raise AmbiguityError(
+                f"{finding}, or `missing=none` if it is real.", "missing", [sentinel, "none"]
+            )
+        context.warn(f"{finding}.")
+
+
+def _is_missing(texts: pl.Series, context: Context) -> pl.Series:
+    return texts.str.contains(MISSING) | texts.is_in(context.options.missing)
+
+
+def _strays(column: pl.Series, numbers: pl.Series, context: Context) -> pl.Series:
+    """The indices of the cells that are neither a number nor missing."""
+    unread = (numbers.is_null() & column.is_not_null()).arg_true()
+    return unread.filter(~_is_missing(column.gather(unread), context))
+
+
+def _decimal_mark(column: pl.Series, table: Table, context: Context) -> str:
+    """Judge by the column, then by the whole table. Only `1,234` and `1.234` read both ways."""
+    if context.options.decimal:
+        return context.options.decimal
+    if mark := _evidence(sample_of(column)) or _evidence(column):
+        return mark
+    marked = column.str.contains(r"\d[.,]\d").arg_true()
+    if not len(marked):
+        return str(context.read_as.get("decimal", "."))
+    for other in table.columns:
+        if other.dtype == pl.String and (mark := _evidence(other)):
+            return mark
+    example = column[marked[0]]
+    # Whoever writes three decimals writes them always, and whoever drops them drops last zeros.
+    groups_thousands = (
+        column.str.contains(r"^-?\d+$").any() and column.str.contains(r"\.\d\d0$").any()
+    )
+    if "," not in example and not groups_thousands:
+        return "."
+    raise AmbiguityError(
+        f"The number {quoted(example)} in {table.place(column, marked[0])} may have three decimals "
+        "or a thousands separator. Set `decimal` to the file's decimal mark, `.` or `,`.",
+        "decimal",
+        [".", ","],
+    )
+
+
+def _evidence(texts: pl.Series) -> str | None:
+    """The decimal mark with which more of the cells are numbers."""
+    point, comma = (texts.str.contains(number_pattern(mark)).sum() for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
+
+
+def _find_sentinel(row: NDArray[np.float64]) -> str | None:
+    """The least or greatest value, if it is a conventional sentinel and stands well apart."""
+    for sign, extreme in ((1, np.fmin.reduce(row)), (-1, np.fmax.reduce(row))):
+        matches = _SENTINELS[np.abs(_SENTINELS - extreme) <= 2e-7 * np.abs(_SENTINELS)]
+        if not len(matches):
+            continue
+        others = sign * row[(row != extreme) & np.isfinite(row)]
+        if not len(others):
+            continue
+        nearest, near, farthest = np.quantile(others, [0, 0.05, 1])
+        gap = nearest - sign * extreme
+        repeated = np.count_nonzero(row == extreme) > 1 and len(others) >= 20
+        is_apart = gap > farthest - nearest or (repeated and gap > 3 * (near - nearest))
+        is_only_negative = extreme < 0 <= nearest and sign > 0
+        if (is_apart or is_only_negative) and gap > abs(extreme) / 10:
+            return f"{matches[0]:g}" if abs(extreme) < 1e6 else repr(float(extreme))
+    return None

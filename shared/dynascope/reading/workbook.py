@@ -1,0 +1,101 @@
+"""Excel workbooks."""
+
+import zipfile
+from typing import BinaryIO
+
+import fastexcel
+import polars as pl
+
+from dynascope.errors import InputError
+from dynascope.reading.layout import body_table, find_layout
+from dynascope.reading.table import Context, Table, listed, no_such, position_of
+
+_HEAD_ROWS = 1_000
+_BLOCK = 1 << 23
+_CELL = r"<(?:\w+:)?c[\s/>]"
+_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+"""
+
+
+def read_workbook(file: BinaryIO, archive: zipfile.ZipFile, context: Context) -> Table:
+    _require_modest(archive, context)
+    file.seek(0)
+    book = fastexcel.read_excel(file.read())
+    sheet, texts = _choose_sheet(book, context)
+    context.note(format="xlsx", sheet=sheet)
+    layout = find_layout(
+        [[cell or "" for cell in row] for row in texts.head(_HEAD_ROWS).rows()], context
+    )
+
+    # As text, a number cell keeps only nine decimals, so numbers are read a second time.
+    numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    columns = [
+        _exact(text, number) if kind == "number" else text
+        for text, number, kind in zip(
+            texts[layout.start :], numbers[layout.start :], layout.kinds, strict=True
+        )
+    ]
+    return body_table(pl.DataFrame(columns), layout, layout.start + 1, context)
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, context: Context) -> tuple[str, pl.DataFrame]:
+    """The sheet that was asked for, or else the one with the most numbers, as text."""
+    names = book.sheet_names
+    if wanted := context.options.sheet:
+        position = position_of(wanted, names)
+        if position is None:
+            raise no_such("sheet", wanted, names)
+        names = [names[position]]
+    most, chosen, texts = 0, "", pl.DataFrame()
+    for name in names:
+        cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        count = sum(int(column.str.contains(r"^-?\d").sum()) for column in cells)
+        if count > most:
+            most, chosen, texts = count, name, cells
+    if not most:
+        raise InputError(f"There are no numbers in {listed(names)}. Send a sheet with a table.")
+    if len(names) > 1:
+        context.warn(f"Of the sheets {listed(names)}, {chosen!r} was read. `sheet` picks another.")
+    stripped = pl.all().str.strip_chars()
+    return chosen, texts.select(pl.when(stripped != "").then(stripped))
+
+
+def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
+    if text.null_count() == number.null_count():
+        return number
+    # With an exponent, `1.234` cannot be taken for a thousand and more.
+    exact = number.cast(pl.String).str.replace(r"^([-\d.]+)$", "${1}e0")
+    return exact.fill_null(text)
+
+
+def _require_modest(archive: zipfile.ZipFile, context: Context) -> None:
+    """The reader fills a sheet's whole rectangle and copies shared text into every cell."""
+    longest_text = shared_cells = 0
+    for member in archive.infolist():
+        rows = height = width = 0
+        with archive.open(member) as content:
+            tail = b""
+            while block := content.read(_BLOCK):
+                xml = pl.Series([(tail + block).decode(errors="replace")])
+                tail = block[-40:]
+                if "sharedstrings" in member.filename.lower():
+                    texts = xml.str.split("si>").explode().str.len_bytes()
+                    longest_text = max(longest_text, texts.sort()[-1])
+                elif xml.str.contains(_CELL)[0]:
+                    cells = xml.str.split("row>").explode().str.count_matches(_CELL)
+                    last_row, last_column = _farthest_cell(xml)
+                    rows += len(cells)
+                    height, width = max(height, last_row), max(width, last_column, cells.sort()[-1])
+                    shared_cells += xml.str.count_matches(r"""t\s*=\s*["']s["']""")[0]
+                    context.require_shape(max(height, rows - 1), width)
+    context.limits.require_bytes(longest_text * shared_cells / 8)
+
+
+def _farthest_cell(xml: pl.Series) -> tuple[int, int]:
+    references = xml.str.extract_all(_REFERENCE).explode().str.strip_chars_start(" \t\r\nr=")
+    references = references.str.slice(1).str.to_uppercase().drop_nulls()
+    rows = references.str.strip_chars_start("ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pl.Float64)
+    columns = [
+        sum(26**place * (ord(letter) - ord("@")) for place, letter in enumerate(letters[:-9:-1]))
+        for letters in references.str.strip_chars_end("0123456789").unique()
+    ]
+    return int(rows.to_numpy().clip(max=1e18).max(initial=0)), max(columns, default=0)
