@@ -31,7 +31,7 @@ def mutual_information(values: Floats, max_lag: int, bins: int) -> Floats:
 
 
 def first_minimum(information: Floats, samples: int, bins: int, width: int) -> int | None:
-    """The first lag that is the lowest until `width` lags later, and before a clear rise.
+    """The first lag that is the lowest until `width` lags later, if the curve has one.
 
     Bins leave ripples on the curve of a smooth series; those narrower than `width` are no minima.
     """
@@ -41,7 +41,10 @@ def first_minimum(information: Floats, samples: int, bins: int, width: int) -> i
     chance = (bins - 1) / (np.sqrt(2) * samples * np.log(2))
     lowest = np.minimum.accumulate(curve)
     lowest_at = np.maximum.accumulate(np.where(np.diff(lowest, prepend=np.inf) < 0, lags, 0))
-    left = (curve > 1.02 * lowest + 6 * chance) & (lags >= np.minimum(lowest_at + width, lags[-1]))
+    lasting = (lags > lowest_at) & (lags >= np.minimum(lowest_at + width, lags[-1]))
+    # High on the curve a level stretch will do. Near its floor only a clear rise is not chance.
+    high = lowest > curve.min() + 0.1 * np.ptp(curve[1:] if len(curve) > 1 else curve) + 6 * chance
+    left = lasting & (high | (curve > 1.02 * lowest + 6 * chance))
     return int(lowest_at[np.argmax(left)]) if left.any() else None
 
 

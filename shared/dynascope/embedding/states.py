@@ -36,7 +36,7 @@ def delay_vectors(
 
 def complete_times(values: Floats | FloatRows, delays: Sequence[int]) -> Integers:
     """The times whose state fits in the series and touches no hole."""
-    holes = np.isnan(np.atleast_2d(values)).any(axis=0)
+    holes = np.logical_or.reduce(np.isnan(np.atleast_2d(values)))
     count = max(len(holes) - max(delays), 0)
     if not holes.any():
         return np.arange(count)

@@ -151,7 +151,8 @@ class RecurrenceOptions(Options):
         pairs = states * self.lag_count(len(series)) * (2 if any(series.missing) else 1)
         if states <= self._most_exact(len(series)):
             pairs += states**2 * (3 if self.threshold is None else 1) // 2
-        seconds = 3e-4 + pairs * self.seconds_per_pair(series) + 3e-8 * series.data.size
+        choosing = 2e-3 if self.dimension == "auto" and not self.delays else 0
+        seconds = 3e-4 + choosing + pairs * self.seconds_per_pair(series) + 3e-8 * series.data.size
         return Cost(seconds, 5 * series.data.nbytes + 4e7, "`lags`, or the length with `slice`")
 
     def seconds_per_pair(self, series: Series) -> float:

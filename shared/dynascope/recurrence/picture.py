@@ -42,7 +42,7 @@ class Picture(Part):
         """The share of each pixel's pairs that recur; NaN where all are left out."""
         side = min(self.stop, PIXELS)
         edges = np.arange(side + 1) * len(self.times) // side
-        complete = ~np.isnan(self.states).any(axis=1)
+        complete = ~np.isnan(self.states.sum(axis=1))
         recurrent, compared = np.zeros((2, side, side))
         for pixel in range(side):
             rows = slice(edges[pixel], edges[pixel + 1])

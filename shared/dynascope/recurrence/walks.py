@@ -9,6 +9,8 @@ The values within a threshold of any one value have consecutive ranks. So, given
 settles the Chebyshev metric, and rules out most pairs under the Euclidean one.
 """
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +28,8 @@ PADDING = 64
 MOST_RANKS = 65_535
 # Long diagonals are walked in pieces of this many pairs, which stay in the cache.
 _PIECE = 6_144
+# A literal 0 would have its callee compiled a second time.
+_START = cast(int, np.int64(0))
 _NONE, _ONE, _TOP = np.uint64(0), np.uint64(1), np.uint64(63)
 
 
@@ -56,8 +60,8 @@ def sift_pairs(
     (lower, inner), (upper, outer) = _prepare(layout, low), _prepare(layout, high)
     below = between = held = 0
     for lag in range(first, states):
-        size = _diagonal(layout, lower, lag, np.int64(0), states - lag, inner)
-        _diagonal(layout, upper, lag, np.int64(0), states - lag, outer)
+        size = _diagonal(layout, lower, lag, _START, states - lag, inner)
+        _diagonal(layout, upper, lag, _START, states - lag, outer)
         found = 0
         for w in range(size):
             below += bits.ones(inner[w])
@@ -104,7 +108,7 @@ def diagonal_lines(layout: Layout, limit: float, first: int, stop: int, lines: I
     test, words = _prepare(layout, limit)
     points = 0
     for lag in range(first, stop):
-        size = _diagonal(layout, test, lag, np.int64(0), states - lag, words)
+        size = _diagonal(layout, test, lag, _START, states - lag, words)
         points += _count_lines(words, size, lines)
     return points
 

@@ -84,8 +84,16 @@ def test_the_first_minimum_of_information_withstands_a_wild_value():
         values[100] = 1e4
 
 
-def test_a_map_has_no_minimum_of_information_and_gets_lag_one():
-    found = embedding(system("henon"), lag_method="mutual_information", max_dimension=3)
+@pytest.mark.parametrize("length", [3_000, 10_000, 30_000])
+def test_a_shallow_first_minimum_is_not_passed_over(length):
+    values = simulate(system="lorenz", step=0.01, length=length).series
+    assert 15 <= embedding(values, lag_method="mutual_information", max_dimension=1).lag <= 21
+
+
+@pytest.mark.parametrize("length", [1_000, 6_000, 10_000, 30_000])
+def test_a_map_has_no_minimum_of_information_and_gets_lag_one(length):
+    values = simulate(system="henon", length=length).series
+    found = embedding(values, lag_method="mutual_information", max_dimension=3)
     assert found.lag == 1
     assert "no minimum" in found.warnings[0]
 

@@ -1,6 +1,7 @@
 """The streamed walks give what the whole matrix gives."""
 
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dynascope import recurrence, rqa
+from dynascope.recurrence import walks
 from tests.library.recurrence import naive
 
 
@@ -75,6 +77,14 @@ def test_lines(case, rate, lags, min_line):
         long = [line for line in lines if line >= min_line]
         assert dict(zip(lengths, counts, strict=True)) == Counter(long)
         assert share == (sum(long) / sum(lines) if lines else None)
+
+
+@given(cases(), rates)
+def test_comparing_values_gives_what_comparing_ranks_gives(case, rate):
+    values, settings = case
+    by_ranks = rqa(values, rate=rate, **settings).model_dump_json()
+    with mock.patch.object(walks, "MOST_RANKS", 0):
+        assert rqa(values, rate=rate, **settings).model_dump_json() == by_ranks
 
 
 @given(cases())
