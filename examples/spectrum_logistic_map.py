@@ -37,7 +37,9 @@ def main(count=601):
     panels[0].set_title("positive Lyapunov exponent", loc="left")
     for panel, (name, null) in zip(panels[1:], NULLS.items(), strict=True):
         peaks = [significant_peaks(orbit, null) for orbit in orbits]
-        finding = f"significant peaks, {name}: correlation {np.corrcoef(peaks, exponents)[0, 1]:.3f}"
+        finding = (
+            f"significant peaks, {name}: correlation {np.corrcoef(peaks, exponents)[0, 1]:.3f}"
+        )
         print(finding)
         panel.plot(growths, peaks, linewidth=0.7)
         panel.set_title(finding, loc="left")

@@ -1,28 +1,24 @@
 """Spike spectra beside sparse solvers that are given the matrix of all combs.
 
 The peers' matrices are built outside the timing, and their searches start from the last solution.
-Dynascope's times are those of the whole call, fundamentals included.
+Unless the solver is named, Dynascope's time is that of the whole call, fundamentals included.
 """
 
 import warnings
 from functools import cache, partial
+from importlib import import_module
 
 import numpy as np
 import scipy
 
 import dynascope
 from benchmarks.harness import Figure, Race, peak_memory
+from benchmarks.reference_data import reference_data
+from dynascope.spectrum.least_squares import stls
 
 RIDGE = 0.01
-WINDOW = {"size": 1200, "step": 200}
-RECURRENCE = {"dimension": 3, "lag": 8, "rate": 0.1, "lags": 200}
-PLANTED = (
-    "import numpy as np, dynascope\n"
-    "ticks = np.arange({length})\n"
-    "values = 1.0 * (ticks % 37 == 5) + (ticks % 250 == 9) + (ticks % 811 == 100)\n"
-    "values += np.random.default_rng(0).normal(0, 0.02, len(ticks))\n"
-    "dynascope.spike_spectrum(values[:500], source='signal')"
-)
+WINDOW = {"size": 1201, "step": 400}
+RECURRENCE = {"delays": [0, 4, 8, 18, 36, 62, 101, 114], "rate": 0.1, "lags": 200}
 
 
 def entries():
@@ -35,28 +31,34 @@ def entries():
                 agree=lambda ours, theirs: cosine(ours, theirs) > 0.98,
             )
 
-    flow = dynascope.simulate("rossler", length=3000, seed=7).values
+    eccentricity = np.loadtxt(reference_data() / "eccentricity.txt")
+    rates = window_rates(eccentricity)
     yield Race(
-        "stls spectrogram, 10 windows of 200 lags",
+        "stls spectrogram, 31 windows of 200 lags: the solver",
+        lambda: np.mean([stls(rate, 100, 0.9).combs.weights(100) for rate in rates], axis=0),
+        {"scipy LSQR": lambda: peer_spectrogram(rates, 0.9)},
+        agree=lambda ours, theirs: cosine(ours, theirs) > 0.99,
+    )
+    yield Race(
+        "stls spectrogram, the same with its recurrence rates and fundamentals",
         lambda: (
             dynascope.windowed(
                 dynascope.spike_spectrum,
-                flow,
+                eccentricity,
                 WINDOW,
                 recurrence=RECURRENCE,
                 method="stls",
                 correlation=0.9,
             ).weights
         ),
-        {"scipy LSQR": lambda: peer_spectrogram(flow, 0.9)},
+        {"scipy LSQR": lambda: peer_spectrogram(window_rates(eccentricity), 0.9)},
         agree=lambda ours, theirs: cosine(ours, theirs) > 0.99,
     )
 
     for length, limit in ((20_000, "auto"), (1_000_000, 1_000)):
-        ticks = np.arange(length)
-        values = 1.0 * (ticks % 37 == 5) + (ticks % 250 == 9) + (ticks % 811 == 100)
-        values += np.random.default_rng(0).normal(0, 0.02, length)
-        work = partial(dynascope.spike_spectrum, values, source="signal", max_period=limit)
+        work = partial(
+            dynascope.spike_spectrum, noisy_combs(length), source="signal", max_period=limit
+        )
         yield Race(f"spectrum of three noisy combs, N={length:,}, max_period {limit}", work)
     yield Figure("spectrum of three noisy combs, N=20,000: peak memory", memory)
 
@@ -71,7 +73,7 @@ def entries():
 
 
 def signals():
-    """Tau-recurrence rates of a periodic flow, a chaotic flow and a map, scaled to [0, 1]."""
+    """Tau-recurrence rates of a periodic flow, a chaotic flow and a map, and one hard case."""
     systems = {
         "periodic Rössler": {"system": "rossler", "a": 0.37, "step": 0.07, "all_variables": True},
         "chaotic Rössler": {"system": "rossler", "a": 0.42, "all_variables": True},
@@ -81,7 +83,17 @@ def signals():
     for name, params in systems.items():
         series = dynascope.simulate(**params, length=4000, seed=3).series
         found[name] = scaled(dynascope.recurrence(series, lags=1000).tau_recurrence_rate)
-    return found
+    lags = np.arange(1000)
+    spikes = np.exp(3 * (np.cos(2 * np.pi * lags / 37.3) - 1))
+    noise = np.random.default_rng(0).normal(0, 0.01, len(lags))
+    # Combs are poor at a smooth decay, so this needs thousands of them.
+    return found | {"spikes on a decay": scaled(0.6 * np.exp(-lags / 40) + 0.3 * spikes + noise)}
+
+
+def noisy_combs(length):
+    ticks = np.arange(length)
+    combs = 1.0 * (ticks % 37 == 5) + (ticks % 250 == 9) + (ticks % 811 == 100)
+    return combs + np.random.default_rng(0).normal(0, 0.02, length)
 
 
 def our_lasso(signal, target):
@@ -91,7 +103,7 @@ def our_lasso(signal, target):
 def peer_lasso(peer, signal, target):
     """The same objective, with a secant search for a correlation within 0.001 of the target."""
     standardised, periods, spreads = standardised_combs(len(signal))
-    model = __import__(peer).ElasticNet(tol=1e-4 if peer == "celer" else 1e-5, warm_start=True)
+    model = import_module(peer).ElasticNet(tol=1e-4 if peer == "celer" else 1e-5, warm_start=True)
     penalty = 0.3 * np.abs(standardised.T @ (signal - signal.mean())).max() / len(signal)
     slope, last = 1.5, None
     for _attempt in range(30):
@@ -108,14 +120,15 @@ def peer_lasso(peer, signal, target):
     return pooled(periods, model.coef_ / spreads)
 
 
-def peer_spectrogram(values, target):
-    """The mean spectrum. The recurrence rates are Dynascope's, so only the solver differs."""
-    spectra = []
-    for start in range(0, len(values) - WINDOW["size"] + 1, WINDOW["step"]):
-        window = values[start : start + WINDOW["size"]]
-        rates = dynascope.recurrence(window, **RECURRENCE).tau_recurrence_rate
-        spectra.append(peer_stls(scaled(rates), target))
-    return np.mean(spectra, axis=0)
+def window_rates(values):
+    """The peer is given Dynascope's recurrence rates."""
+    starts = range(0, len(values) - WINDOW["size"] + 1, WINDOW["step"])
+    windows = (values[start : start + WINDOW["size"]] for start in starts)
+    return [scaled(dynascope.recurrence(w, **RECURRENCE).tau_recurrence_rate) for w in windows]
+
+
+def peer_spectrogram(rates, target):
+    return np.mean([peer_stls(rate, target) for rate in rates], axis=0)
 
 
 def peer_stls(signal, target):
@@ -173,5 +186,9 @@ def cosine(first, second):
 
 def memory():
     work = "dynascope.spike_spectrum(values, source='signal')"
-    idle, peak = peak_memory(PLANTED.format(length=20_000), work)
+    setup = (
+        "from benchmarks.suites.spectrum import dynascope, noisy_combs\n"
+        "values = noisy_combs(20_000); dynascope.spike_spectrum(values[:500], source='signal')"
+    )
+    idle, peak = peak_memory(setup, work)
     return f"{peak:,.0f} MB, of which {idle:,.0f} MB before the call"

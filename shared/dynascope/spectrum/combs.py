@@ -47,7 +47,11 @@ class Combs(NamedTuple):
 
     def joined(self, other: Self) -> Self:
         """Both sets as one, ordered by period and then phase."""
-        both = type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+        both = type(self)(
+            np.concatenate([self.periods, other.periods]),
+            np.concatenate([self.phases, other.phases]),
+            np.concatenate([self.loadings, other.loadings]),
+        )
         return both.take(np.argsort(both.periods.astype(np.int64) << 32 | both.phases))
 
     def teeth(self, length: int) -> Indices:

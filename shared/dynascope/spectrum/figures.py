@@ -79,4 +79,4 @@ def _draw_weights(result: "SpikeSpectrum", axes: "Axes") -> None:
     axes.set(xlabel=f"period ({unit})", ylabel="weight", ylim=(0, None))
     axes.set_xlim(0, 1.02 * result.periods[-1] * scale)
     if result.fundamentals or result.bounds is not None:
-        axes.legend()
+        axes.figure.legend(loc="outside lower right", ncols=3)

@@ -1,6 +1,7 @@
 """The peaks of a spectrum, and their grouping under the rhythms that explain them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.spectrum.results import Fundamental, Peak
@@ -79,9 +80,10 @@ def group_peaks(
             kept.append(fundamental)
         else:
             dropped.append(fundamental)
-    # However large a rhythm is, such as the ringing after each impact, it needs peaks to lead.
+    # An irregular rhythm, such as the ringing after each impact, needs peaks to lead.
     slight = max((fundamental.weight for fundamental in kept), default=0.0) / 10
-    return sorted(kept, key=lambda fundamental: fundamental.weight < slight) or dropped[:1]
+    kept.sort(key=lambda fundamental: fundamental.weight < slight and fundamental.regularity < 0.5)
+    return kept or dropped[:1]
 
 
 def _claim(rhythm: Rhythm, rhythms: list[Rhythm], peaks: list[Peak], resolution: int) -> float:
@@ -99,11 +101,11 @@ def _claim(rhythm: Rhythm, rhythms: list[Rhythm], peaks: list[Peak], resolution:
     return whole if is_highest or rhythm.share >= whole / 10 else rhythm.share
 
 
-def _are_multiples(periods: Integers, rhythm: Rhythm, resolution: int) -> Integers:
+def _are_multiples(periods: Integers, rhythm: Rhythm, resolution: int) -> NDArray[np.bool]:
     multiples = np.maximum(np.rint(periods / rhythm.period), 1) * rhythm.period
     # Peaks sit on whole samples, and those of a rhythm that wanders are broad.
     slack = np.minimum(0.6 * resolution + 0.03 * rhythm.period + 0.002 * periods, rhythm.period / 4)
-    near: Integers = (np.abs(periods - multiples) <= slack) & (periods <= rhythm.reach)
+    near: NDArray[np.bool] = (np.abs(periods - multiples) <= slack) & (periods <= rhythm.reach)
     return near
 
 

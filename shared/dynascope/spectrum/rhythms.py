@@ -7,7 +7,6 @@ so that its multiples are not found again.
 """
 
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +40,7 @@ _BURST = 64
 
 
 class Rhythm(NamedTuple):
-    """A period, with how alike its cycles are and up to which lag it has been seen to repeat.
+    """A period, with how alike its cycles are and up to which lag it can explain a peak.
 
     `share` is, roughly, the part of the variance that it adds to the shorter rhythms.
     """
@@ -68,10 +67,9 @@ def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:
                 break
             per_pair = curve / (1 - np.arange(len(curve)) / length)
             period = _refined(per_pair, _area(per_pair), length, period, repeats)
-            reach = np.inf if repeats == _REPEATS[-1] else 2 * repeats * period * size
             kept = np.prod([np.sinc(rhythm.period / (period * size)) ** 2 for rhythm in rhythms])
             share /= max(float(kept), _LEAST_KEPT)
-            rhythms.append(Rhythm(period * size, share, regularity, reach))
+            rhythms.append(Rhythm(period * size, share, regularity, 2 * repeats * period * size))
             curve = _smoothed(_smoothed(curve, period), period)
             shortest = max(period, shortest) * _APART
         if len(curve) < 2 * _BINS:
@@ -107,10 +105,10 @@ def _spikiness(rows: Sequence[Floats]) -> Iterator[tuple[float, float]]:
     The second is the factor by which bursts raise the number of close pairs of such bins.
     """
     while len(rows[0]) >= _BURST:
-        tails, row = min(((moments(row).kurtosis, row) for row in rows), key=itemgetter(0))
-        if tails <= HEAVY_TAILED:
+        tails = [moments(row).kurtosis for row in rows]
+        if min(tails) <= HEAVY_TAILED:
             break
-        yield len(row) / tails, _clustering(row)
+        yield len(rows[0]) / min(tails), _clustering(rows[tails.index(min(tails))])
         rows = [block_means(row, 2) for row in rows]
     while True:
         yield 0.0, 1.0

@@ -38,7 +38,8 @@ def without_drift(row: Floats, window: int) -> Floats:
     sums = np.concatenate([[0.0], np.cumsum(np.where(present, level, 0.0))])
     counts = np.concatenate([[0], np.cumsum(present)])
     means = (sums[window:] - sums[:-window]) / np.maximum(counts[window:] - counts[:-window], 1)
-    return level - np.pad(means, (window // 2, (window - 1) // 2), mode="edge")
+    drift: Floats = np.pad(means, (window // 2, (window - 1) // 2), mode="edge")
+    return level - drift
 
 
 def is_used_up(rest: Floats, row: Floats) -> bool:

@@ -11,17 +11,17 @@ from dynascope.arrays import FloatRows, Floats
 from dynascope.errors import InputError
 from dynascope.execution import parallel_map, stage
 from dynascope.parameters import Auto, Seed
-from dynascope.plots.units import duration_text
 from dynascope.recurrence import RecurrenceOptions
 from dynascope.series import Series
 from dynascope.spectrum.combs import Decomposition
-from dynascope.spectrum.lasso import TOLERANCE, LogisticLoss, SquaredLoss, lasso
+from dynascope.spectrum.lasso import LogisticLoss, SquaredLoss, lasso
 from dynascope.spectrum.least_squares import refitted, stls
 from dynascope.spectrum.peaks import group_peaks, list_peaks
+from dynascope.spectrum.remarks import fit_warnings, series_warnings
 from dynascope.spectrum.results import SpikeSpectrum
-from dynascope.spectrum.settings import Method, Settings, Significance, Source, trend_window
+from dynascope.spectrum.settings import Method, Settings, Significance, Source
 from dynascope.spectrum.signals import Signal, measure, surrogate_signals
-from dynascope.spectrum.survey import Survey, survey
+from dynascope.spectrum.survey import survey
 
 KRAEMER = (
     "K. H. Kraemer, F. Hellmann, M. Anvari, J. Kurths and N. Marwan, Spike spectra for "
@@ -177,8 +177,8 @@ def spike_spectrum(
         time=series.time,
         params=_used(settings, len(signal.values), int(periods[-1])),
         warnings=[
-            *_series_warnings(series, found, signal, settings, given, int(periods[-1])),
-            *_fit_warnings(fit, signal.values, settings),
+            *series_warnings(series, found, signal, settings, given, int(periods[-1])),
+            *fit_warnings(fit, signal.values, settings),
         ],
     )
 
@@ -220,51 +220,3 @@ def _used(settings: Settings, signal_length: int, max_period: int) -> Params:
     if settings.source != "signal":
         options = options.model_copy(update={"lags": signal_length + options.theiler})
     return vars(settings) | {"recurrence": options, "max_period": max_period}
-
-
-def _series_warnings(
-    series: Series, found: Survey, signal: Signal, settings: Settings, given: Settings, longest: int
-) -> list[str]:
-    warnings = []
-    if holes := sum(series.missing):
-        warnings.append(f"The series has {holes:,} holes. Pairs that touch one were left out.")
-    if signal.pairs is not None and (empty := np.count_nonzero(signal.pairs == 0)):
-        warnings.append(f"Holes leave no pair at {empty:,} lags, which were bridged by a line.")
-    if given.detrend == "auto" and isinstance(settings.detrend, int) and settings.detrend:
-        warnings.append(
-            "The series has a trend, which would hide its periods, so its moving average over "
-            f"{duration_text(series.time, settings.detrend)} was subtracted. "
-            "Set detrend=0 to keep it."
-        )
-    elif given.detrend == "auto" and settings.source == "signal" and trend_window(series, 0.0):
-        warnings.append("The signal has a trend, which long combs will fit. Set `detrend`.")
-    strongest = max((rhythm.share for rhythm in found.rhythms), default=0.0)
-    for rhythm in found.rhythms:
-        if rhythm.period >= longest + settings.pool and rhythm.share >= strongest / 10:
-            warnings.append(
-                f"The series repeats every {duration_text(series.time, rhythm.period)}, beyond the "
-                "spectrum's longest period. To see it, raise `resolution` or `recurrence.lags`."
-            )
-    return warnings
-
-
-def _fit_warnings(fit: Decomposition, values: Floats, settings: Settings) -> list[str]:
-    warnings = []
-    if settings.method == "logistic" and np.any((values > values.min()) & (values < values.max())):
-        warnings.append("The signal is not binary, so its upper half of values counted as spikes.")
-    reached, miss = (
-        f"The fit's correlation is {fit.correlation:.3f}",
-        fit.correlation - settings.correlation,
-    )
-    if settings.method == "stls" and abs(miss) > 0.001:
-        warnings.append(f"{reached}, the nearest found: under `stls` it moves in jumps.")
-    elif miss < -0.001:
-        warnings.append(
-            f"{reached}, short of {settings.correlation:g}: the rest of the signal does not "
-            "repeat within `max_period`. Raise that, or lower `correlation`."
-        )
-    if fit.violation is not None and fit.violation > 10 * TOLERANCE:
-        warnings.append(
-            "The solver stopped before it converged. Raise `ridge`, or lower `correlation`."
-        )
-    return warnings

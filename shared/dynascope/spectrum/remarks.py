@@ -1,0 +1,60 @@
+"""The warnings that go with a spectrum."""
+
+import numpy as np
+
+from dynascope.arrays import Floats
+from dynascope.plots.units import duration_text
+from dynascope.series import Series
+from dynascope.spectrum.combs import Decomposition
+from dynascope.spectrum.lasso import TOLERANCE
+from dynascope.spectrum.settings import Settings, trend_window
+from dynascope.spectrum.signals import Signal
+from dynascope.spectrum.survey import Survey
+
+
+def series_warnings(
+    series: Series, found: Survey, signal: Signal, settings: Settings, given: Settings, longest: int
+) -> list[str]:
+    """What was left out of the series, taken from it, or lies beyond the `longest` period."""
+    warnings = []
+    if holes := sum(series.missing):
+        warnings.append(f"The series has {holes:,} holes. Pairs that touch one were left out.")
+    if signal.pairs is not None and (empty := np.count_nonzero(signal.pairs == 0)):
+        warnings.append(f"Holes leave no pair at {empty:,} lags, which were bridged by a line.")
+    if given.detrend == "auto" and isinstance(settings.detrend, int) and settings.detrend:
+        warnings.append(
+            "The series has a trend, which would hide its periods, so its moving average over "
+            f"{duration_text(series.time, settings.detrend)} was subtracted. "
+            "Set detrend=0 to keep it."
+        )
+    elif given.detrend == "auto" and settings.source == "signal" and trend_window(series, 0.0):
+        warnings.append("The signal has a trend, which long combs will fit. Set `detrend`.")
+    strongest = max((rhythm.share for rhythm in found.rhythms), default=0.0)
+    for rhythm in found.rhythms:
+        if rhythm.period >= longest + settings.pool and rhythm.share >= strongest / 10:
+            warnings.append(
+                f"The series repeats every {duration_text(series.time, rhythm.period)}, beyond the "
+                "spectrum's longest period. To see it, raise `resolution` or `recurrence.lags`."
+            )
+    return warnings
+
+
+def fit_warnings(fit: Decomposition, values: Floats, settings: Settings) -> list[str]:
+    """Where the fit to `values` is not what was asked for."""
+    warnings = []
+    if settings.method == "logistic" and np.any((values > values.min()) & (values < values.max())):
+        warnings.append("The signal is not binary, so its upper half of values counted as spikes.")
+    reached = f"The fit's correlation is {fit.correlation:.3f}"
+    miss = fit.correlation - settings.correlation
+    if settings.method == "stls" and abs(miss) > 0.001:
+        warnings.append(f"{reached}, the nearest found: under `stls` it moves in jumps.")
+    elif miss < -0.001:
+        warnings.append(
+            f"{reached}, short of {settings.correlation:g}: the rest of the signal does not "
+            "repeat within `max_period`. Raise that, or lower `correlation`."
+        )
+    if fit.violation is not None and fit.violation > 10 * TOLERANCE:
+        warnings.append(
+            "The solver stopped before it converged. Raise `ridge`, or lower `correlation`."
+        )
+    return warnings

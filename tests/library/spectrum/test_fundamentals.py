@@ -1,0 +1,152 @@
+"""With default settings, what repeats has its fundamental, and what does not has none."""
+
+import numpy as np
+import pytest
+import scipy
+
+import dynascope
+from dynascope.series import Series, as_series
+from dynascope.spectrum.smoothing import block_means, moments, without_drift
+from dynascope.spectrum.survey import survey
+
+from .naive import binned, clock, sine
+
+
+def noise(length, size=1.0, seed=0):
+    return np.random.default_rng(seed).normal(0, size, length)
+
+
+def periods_of(values, **params):
+    return [found.period for found in dynascope.spike_spectrum(values, **params).fundamentals]
+
+
+def with_outliers(values):
+    return values + 200 * (np.random.default_rng(1).random(len(values)) < 0.003)
+
+
+def with_holes(values, share, seed=1):
+    return np.where(np.random.default_rng(seed).random(len(values)) < share, np.nan, values)
+
+
+REPEATING = {
+    "clock": (123.4, lambda: clock(20_000, 123.4)),
+    "eight ticks": (123.4, lambda: clock(1_000, 123.4)),
+    "clock in noise": (123.4, lambda: clock(10_000, 123.4) + noise(10_000, 0.1)),
+    "slow clock": (4321.7, lambda: clock(100_000, 4321.7)),
+    "wandering spikes": (125, lambda: binned(np.cumsum(125 + noise(200, 3)), 20_000)),
+    "between samples": (7.3, lambda: sine(2_000, 7.3)),
+    "alternating": (2, lambda: np.arange(500) % 2),
+    "sawtooth": (77.7, lambda: np.arange(3_000) % 77.7),
+    "strong overtone": (
+        100,
+        lambda: sine(3_000, 100) + 1.2 * sine(3_000, 50, 1) + noise(3000, 0.1),
+    ),
+    "any pattern": (50, lambda: np.tile(noise(50), 60) + noise(3_000, 0.1)),
+    "faint": (83, lambda: 0.3 * sine(5_000, 83) + noise(5_000)),
+    "four cycles": (500, lambda: sine(2_000, 500, 1) + noise(2_000, 0.1)),
+    "minutes of a day": (1440, lambda: sine(20_000, 1440) + noise(20_000, 0.5)),
+    "trend": (24, lambda: sine(3_000, 24) + 0.02 * np.arange(3_000) + noise(3_000, 0.2)),
+    "curved trend": (365.25, lambda: sine(3_650, 365.25) + (np.arange(3_650) / 500) ** 2),
+    "growth": (12, lambda: np.exp(np.arange(144) / 80) * (1 + 0.2 * sine(144, 12))),
+    "on a random walk": (50, lambda: sine(5_000, 50) + np.cumsum(noise(5_000, 0.3))),
+    "outliers": (60, lambda: with_outliers(sine(4_000, 60) + noise(4_000, 0.2))),
+    "in the variance": (90, lambda: noise(9_000) * (1 + 0.8 * sine(9_000, 90))),
+    "holes": (24, lambda: with_holes(sine(3_000, 24) + noise(3_000, 0.2), 0.2)),
+}
+
+NOT_REPEATING = {
+    "white": lambda rng: rng.normal(size=3_000),
+    "red": lambda rng: scipy.signal.lfilter([1], [1, -0.9], rng.normal(size=3_000)),
+    "walk": lambda rng: np.cumsum(rng.normal(size=3_000)),
+    "smooth": lambda rng: np.convolve(rng.normal(size=3_000), np.hanning(61), "valid"),
+    "heavy tails": lambda rng: rng.standard_cauchy(3_000),
+    "mostly holes": lambda rng: with_holes(rng.normal(size=3_000), 0.9),
+    "few events": lambda rng: binned(rng.uniform(0, 8_000, 12), 8_000),
+    "many events": lambda rng: binned(rng.uniform(0, 8_000, 300), 8_000),
+    "bursts": lambda rng: binned(
+        (rng.uniform(0, 8_000, (15, 1)) + rng.exponential(25, (15, 8))).ravel(), 8_000
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REPEATING)
+def test_the_one_fundamental_is_found(name):
+    period, make = REPEATING[name]
+    assert periods_of(make()) == [pytest.approx(period, rel=0.01)]
+
+
+@pytest.mark.parametrize("name", NOT_REPEATING)
+def test_noise_has_no_fundamental(name):
+    draws = [NOT_REPEATING[name](np.random.default_rng(seed)) for seed in range(20)]
+    assert [survey(as_series(values)).rhythms for values in draws] == [[]] * len(draws)
+    assert dynascope.spike_spectrum(draws[0]).summary() == ["No period stands clear of chance."]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_events_go_through_their_autocorrelogram(seed):
+    rng = np.random.default_rng(seed)
+    beats = rng.normal(np.arange(0.1, 30, 1 / 8), 0.003)
+    spectrum = dynascope.spike_spectrum(dynascope.events(beats, step=0.001))
+    assert spectrum.params["source"] == "autocorrelogram"
+    assert spectrum.fundamentals[0].period_time == pytest.approx(0.125, rel=0.001)
+    assert periods_of(dynascope.events(np.sort(rng.uniform(0, 30, 240)), step=0.001)) == []
+
+
+def test_a_fundamental_holds_the_peaks_at_its_multiples():
+    spectrum = dynascope.spike_spectrum(clock(20_000, 123.4))
+    assert {peak.period for peak in spectrum.fundamentals[0].peaks} == {247, 370}
+    assert spectrum.fundamentals[0].weight == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(("strong", "weak"), [(37, 141.4), (163, 47.9), (61.3, 40), (29.1, 47.5)])
+def test_the_stronger_of_two_tones_leads(strong, weak):
+    values = sine(5_000, strong) + 0.6 * sine(5_000, weak, 1) + noise(5_000, 0.2)
+    assert periods_of(values) == pytest.approx([strong, weak], rel=0.01)
+
+
+def test_impacts_lead_their_own_ringing():
+    ringing = np.exp(-np.arange(60) / 8) * np.sin(1.3 * np.arange(60))
+    values = np.convolve(clock(20_000, 111.5), ringing)[:20_000] + noise(20_000, 0.05)
+    assert periods_of(values)[0] == pytest.approx(111.5, rel=0.001)
+
+
+def test_a_chaotic_flow_has_its_mean_period():
+    series = dynascope.simulate("rossler", length=5_000, all_variables=True).series
+    turns = np.count_nonzero(np.diff(np.sign(series.data[0] - series.data[0].mean())) > 0)
+    spectrum = dynascope.spike_spectrum(series)
+    assert spectrum.params["source"] == "recurrence"
+    assert spectrum.fundamental_period == pytest.approx(5_000 / turns, rel=0.02)
+
+
+def test_a_trend_is_removed_and_reported():
+    values = REPEATING["trend"][1]()
+    spectrum = dynascope.spike_spectrum(values)
+    assert (spectrum.params["detrend"], spectrum.peaks[0].period) == (24, 24)
+    assert "trend" in spectrum.warnings[0]
+    assert dynascope.spike_spectrum(sine(3_000, 24)).params["detrend"] == 0
+
+
+def test_a_long_period_is_brought_into_range():
+    spectrum = dynascope.spike_spectrum(Series(clock(30_000, 1440)[None], kind="events"))
+    assert spectrum.params["resolution"] > 1
+    assert spectrum.peaks[0].period == 1440
+
+
+def test_a_rhythm_out_of_range_is_a_warning():
+    spectrum = dynascope.spike_spectrum(sine(5_000, 300), recurrence={"lags": 200})
+    assert spectrum.fundamentals == []
+    assert "repeats every 300 samples" in spectrum.warnings[0]
+
+
+def test_averages_leave_out_holes():
+    values = with_holes(noise(103) + 5, 0.2)
+    present = values[~np.isnan(values)]
+    expected = present.mean(), present.var(), scipy.stats.kurtosis(present, fisher=False)
+    assert moments(values) == pytest.approx(expected)
+    blocks = np.nanmean(values[:100].reshape(10, 10), axis=1)
+    np.testing.assert_allclose(block_means(values, 10), blocks)
+
+
+def test_a_moving_average_of_one_cycle_keeps_that_cycle():
+    cycle = np.cos(2 * np.pi * (np.arange(240) + 0.5) / 24)
+    np.testing.assert_allclose(without_drift(cycle + 0.3 * np.arange(240), 24), cycle, atol=1e-9)
