@@ -9,6 +9,7 @@ from dynascope.embedding import embedding
 from dynascope.errors import DynascopeError, InputError, TooLargeError, TooShortError
 from dynascope.execution import execution
 from dynascope.ordinal import ordinal_network, ordinal_scan
+from dynascope.profile import profile
 from dynascope.reading import events, read
 from dynascope.recurrence import recurrence, rqa
 from dynascope.series import Series
@@ -35,6 +36,7 @@ __all__ = [
     "execution",
     "ordinal_network",
     "ordinal_scan",
+    "profile",
     "read",
     "recurrence",
     "rqa",

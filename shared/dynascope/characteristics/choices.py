@@ -7,6 +7,7 @@ from dynascope.characteristics.divergence import MOST_REFERENCES, diverging_pair
 from dynascope.characteristics.fitting import levelling_step
 from dynascope.characteristics.forecasts import neighbour_forecasts
 from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, prepared
+from dynascope.characteristics.slipping import is_smooth
 from dynascope.embedding.lag import autocorrelation, choose_lag
 
 MOST_STEPS = 100_000
@@ -35,7 +36,8 @@ def choose_reconstruction(
     theiler = min(10 * quarter, values.size // 20) if theiler is None else theiler
     trial = fullest_stretch(values, _TRIAL_STATES * lag)
     smoothing = smoothing or _affordable_smoothing(trial, max(round(0.6 * quarter), 1))
-    dimensions = [dimension] if dimension else _FLOW_DIMENSIONS if quarter > 2 else _MAP_DIMENSIONS
+    usual = _FLOW_DIMENSIONS if quarter > 2 or is_smooth(trial) else _MAP_DIMENSIONS
+    dimensions = [dimension] if dimension else usual
     candidates = [Reconstruction(each, lag, theiler, smoothing) for each in dimensions]
     fitting = [each for each in candidates if 2 * each.span <= values.size]
     if len(fitting) > 1:

@@ -14,7 +14,6 @@ from dynascope.embedding.states import spread_indices
 _PAIRS = 200
 # A neighbour slides up to half a cycle each way, in this many hops.
 _LAGS_SLID, _MOST_HOPS = 6, 12
-# Samples less correlated than this do not trace a path to slide along.
 _SMOOTH = 0.8
 
 
@@ -25,7 +24,7 @@ def growth_across_the_path(
 
     None if the signal is not smooth, as that of a map is not, or if holes leave no pair.
     """
-    if not autocorrelation(signal, 1)[1] > _SMOOTH:
+    if not is_smooth(signal):
         return None
     chosen = spread_indices(pairs.times.size, _PAIRS)
     few = Pairs(pairs.times[chosen], pairs.partners[chosen, :1])
@@ -33,6 +32,11 @@ def growth_across_the_path(
     if before.size == 0 or after.size == 0:
         return None
     return float(np.log(np.median(after) / np.median(before)) / 2)
+
+
+def is_smooth(values: Floats) -> bool:
+    """Whether successive samples trace a path, as those of a well-sampled flow do."""
+    return bool(autocorrelation(values, 1)[-1] > _SMOOTH)
 
 
 def _square_gaps(signal: Floats, pairs: Pairs, reconstruction: Reconstruction, step: int) -> Floats:

@@ -1,0 +1,95 @@
+"""The series' periods, and whether it keeps to them."""
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.arrays import Floats
+from dynascope.characteristics.choices import fullest_start
+from dynascope.characteristics.pairs import prepared
+from dynascope.embedding.lag import autocorrelation
+from dynascope.execution import stage
+from dynascope.profile.stretch import averaged
+from dynascope.result import Part
+from dynascope.seasons import without_trend
+from dynascope.series import Series
+from dynascope.spectrum import SpikeSpectrum, spike_spectrum
+from dynascope.spectrum.smoothing import moments, without_drift
+
+LONGEST_SEARCHED = 1_000_000
+_OVERVIEW = 100_000
+_CYCLES_AHEAD = 40
+# A steady cycle is still this strong far ahead, and has lost little of its strength on the way.
+_STRONG, _KEPT = 0.35, 0.7
+_STANDARD_ERRORS = 2.3
+# A cycle that is a mere ripple on the series' wandering does not make it periodic.
+_RIPPLE = 0.05
+# A resonance in noise can ring for a dozen cycles; among fewer, next to nothing may be lost.
+_MANY_CYCLES, _KEPT_AMONG_FEW = 12, 0.9
+
+
+class Period(Part):
+    """A fundamental period of the series."""
+
+    period: float = Field(description="The period in samples, which need not be whole.")
+    period_time: float = Field(description="The period in the series' time unit.")
+    persistence: float = Field(
+        description="The correlation of the series with itself up to 40 of these cycles later."
+    )
+    steady: bool = Field(description="Whether the cycle is strong, and keeps its phase.")
+
+
+def find_periods(channel: Series) -> tuple[SpikeSpectrum, list[Period]]:
+    """The spike spectrum and its fundamentals, strongest first.
+
+    A very long series is searched twice: one stretch as it is, and the whole in block means.
+    """
+    length = min(len(channel), LONGEST_SEARCHED)
+    start = fullest_start(channel.values, length)
+    part = channel.slice(start, start + length)
+    with stage(0, 0.7):
+        spectrum = spike_spectrum(part)
+    periods = _periods_of(spectrum, part, 1)
+    size = len(channel) // _OVERVIEW
+    if length < len(channel) and moments((whole := averaged(channel, size)).values).variance > (
+        _RIPPLE / 10 * moments(part.values).variance
+    ):
+        with stage(0.7, 1):
+            overview = spike_spectrum(whole)
+        longest = max([length / 20, *(1.5 * found.period for found in periods)])
+        slow = [found for found in _periods_of(overview, whole, size) if found.period > longest]
+        return overview if slow and not periods else spectrum, periods + slow
+    return spectrum, periods
+
+
+def _periods_of(spectrum: SpikeSpectrum, series: Series, size: int) -> list[Period]:
+    periods = []
+    for found in spectrum.fundamentals:
+        values = series.values
+        if spectrum.source == "autocorrelogram":  # spikes that jitter still coincide once widened
+            values, _ = prepared(values, max(round(found.period / 8), 1))
+        persistence, steady = _persistence(values, found.period)
+        periods.append(
+            Period(
+                period=found.period * size,
+                period_time=found.period_time,
+                persistence=persistence,
+                steady=steady,
+            )
+        )
+    return periods
+
+
+def _persistence(values: Floats, period: float) -> tuple[float, bool]:
+    """The highest autocorrelation of the cycle far ahead, and whether that makes it steady."""
+    cycle = without_drift(values, min(max(round(2 * period), 8), values.size // 2))
+    reach = int(min(_CYCLES_AHEAD * period, max(values.size / 2, 1.5 * period), 0.8 * values.size))
+    curve = np.nan_to_num(autocorrelation(cycle, reach))
+    curve /= 1 - np.arange(curve.size) / values.size
+    near = curve[min(int(0.75 * period) + 1, reach) : int(1.25 * period) + 2].max()
+    far = min(float(curve[reach // 2 :].max()), 1.0)
+    kept = _KEPT if reach >= _MANY_CYCLES * period else _KEPT_AMONG_FEW
+    # Bartlett's formula: what chance leaves so far ahead, if the memory ends after two cycles.
+    memory = curve[: int(2 * period) + 1]
+    chance = min(_STANDARD_ERRORS * np.sqrt(2 * memory @ memory / (values.size - reach / 2)), 0.8)
+    visible = moments(cycle).variance >= _RIPPLE * moments(without_trend(values)).variance
+    return far, bool(visible and far >= max(_STRONG, kept * near, chance))

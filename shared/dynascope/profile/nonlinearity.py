@@ -1,0 +1,62 @@
+"""The test against surrogates: could linear noise with this spectrum be forecast as well?"""
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.arrays import Floats
+from dynascope.characteristics.choices import fullest_stretch
+from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
+from dynascope.characteristics.lyapunov import forecast_horizons
+from dynascope.characteristics.pairs import Reconstruction, prepared
+from dynascope.errors import InputError
+from dynascope.execution import parallel_map
+from dynascope.result import Part
+from dynascope.surrogates import Iaaft
+
+SURROGATES = 19
+_LONGEST, _ROUNDS, _FORECASTS = 8_192, 20, 500
+# Beating every surrogate happens by chance once in 20 series; beating them by this much does not.
+_MARGIN = 0.85
+
+
+class SurrogateTest(Part):
+    """The series beside iAAFT surrogates, which share its values and its spectrum."""
+
+    error_ratio: float = Field(
+        description="The error of forecasts from neighbours, over that of the best linear rule."
+    )
+    surrogate_ratios: Floats = Field(description="The same ratio for each surrogate.")
+    p_value: float = Field(description="(k + 1) / (n + 1), where k of n surrogates do as well.")
+    nonlinear: bool = Field(description="Whether the series beats all surrogates, by a margin.")
+
+
+def compare_with_surrogates(
+    values: Floats, states: Reconstruction, horizon: int, seed: int
+) -> SurrogateTest:
+    """Forecast the series and its surrogates, which are given the same holes, up to `horizon`."""
+    values = fullest_stretch(values, _LONGEST)
+    horizons = forecast_horizons(states, min(horizon, values.size // 8))
+
+    def ratio(series: Floats) -> float | None:
+        signal, _ = prepared(series, states.smoothing)
+        return error_ratio(
+            signal, states, neighbour_forecasts(signal, states, horizons, _FORECASTS)
+        )
+
+    own = ratio(values)
+    if own is None:
+        raise InputError("Too few states are free of holes, or the series is too short.")
+    holes = np.isnan(values)
+    bridged = np.interp(np.arange(values.size), np.flatnonzero(~holes), values[~holes])
+    draw = Iaaft(bridged, _ROUNDS)
+
+    def surrogate_ratio(number: int) -> float:
+        return ratio(np.where(holes, np.nan, draw(np.random.default_rng([seed, number])))) or 0.0
+
+    others = np.array(parallel_map(surrogate_ratio, range(SURROGATES)))
+    return SurrogateTest(
+        error_ratio=own,
+        surrogate_ratios=others,
+        p_value=(np.count_nonzero(others <= own) + 1) / (SURROGATES + 1),
+        nonlinear=bool(own < min(others.min(), _MARGIN * min(np.median(others), 1.0))),
+    )

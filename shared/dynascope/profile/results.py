@@ -1,0 +1,68 @@
+"""What `profile` returns."""
+
+from functools import partial
+
+from pydantic import Field
+
+from dynascope.change.result import ChangePoint, ChangePoints, Segment
+from dynascope.characteristics.results import Characteristics
+from dynascope.ordinal.network import OrdinalNetwork
+from dynascope.plots.canvas import Drawing
+from dynascope.profile.cycles import Period
+from dynascope.profile.nonlinearity import SurrogateTest
+from dynascope.profile.stretch import Stretch
+from dynascope.profile.verdict import Verdict
+from dynascope.recurrence.results import Recurrence
+from dynascope.result import Part, Result
+from dynascope.spectrum import SpikeSpectrum
+from dynascope.tensor.fidelity import Fidelity
+from dynascope.tensor.figures import draw_fidelity
+
+
+class StateSpace(Part):
+    """The delay embedding that was picked for the series."""
+
+    dimension: int = Field(description="The values in a state.")
+    lag: int = Field(description="The samples between them.")
+    lag_time: float = Field(description="The same lag in the series' time unit.")
+
+
+class Profile(Result):
+    """A verdict and its evidence. A part that could not run is null, with its reason in `skipped`.
+
+    `characteristics`, `network` and `recurrence` count samples as `stretch` has them.
+    """
+
+    verdict: Verdict = Field(description="What kind of series this is.")
+    headline: str = Field(description="The verdict in a sentence, with the main periods.")
+    evidence: list[str] = Field(description="What each method found, in plain words.")
+    channel: str = Field(description="The channel that the verdict is about.")
+    periods: list[Period] = Field(default=[], description="Fundamental periods, strongest first.")
+    change_points: list[ChangePoint] | None = Field(None, description="Where the series changes.")
+    segments: list[Segment] | None = Field(None, description="The stretches between the changes.")
+    stretch: Stretch | None = Field(None, description="Where the dynamics were analysed.")
+    embedding: StateSpace | None = Field(None, description="The states of `recurrence`.")
+    characteristics: Characteristics | None = Field(None, description="The exponent, and more.")
+    surrogates: SurrogateTest | None = Field(None, description="The test for nonlinearity.")
+    network: OrdinalNetwork | None = Field(None, description="The ordinal partition network.")
+    recurrence: Recurrence | None = Field(None, description="How states recur, by lag.")
+    spectrum: SpikeSpectrum | None = Field(None, description="The inter-spike spectrum.")
+    fidelity: Fidelity | None = Field(None, description="How well a fitted model regenerates it.")
+    skipped: dict[str, str] = Field(description="For each part that is null, the reason.")
+    changes: ChangePoints | None = Field(None, exclude=True)
+
+    def summary(self) -> list[str]:
+        return [self.headline, *self.evidence]
+
+    def figures(self) -> dict[str, Drawing]:
+        borrowed = {
+            "segments": self.changes,
+            "spectrum": self.spectrum,
+            "network": self.network,
+            "recurrence_plot": self.recurrence,
+            "divergence": self.characteristics,
+        }
+        figures = {name: part.figures()[name] for name, part in borrowed.items() if part}
+        if self.fidelity:
+            figures["fidelity"] = partial(draw_fidelity, self.fidelity)
+        return figures

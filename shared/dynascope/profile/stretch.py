@@ -1,0 +1,76 @@
+"""What of a channel is analysed: a bounded stretch, at a useful resolution, without its trend."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from dynascope.arrays import Floats
+from dynascope.characteristics.choices import fullest_start, quarter_cycle
+from dynascope.result import Part
+from dynascope.seasons import without_trend
+from dynascope.series import Series
+from dynascope.spectrum.smoothing import block_means, is_used_up, moments, pooled
+
+Trend = Literal["rising", "falling", "curved"]
+
+LONGEST_STRETCH = 40_000
+# More samples than this in a quarter cycle add length and no knowledge.
+_ENOUGH_RESOLUTION = 12
+_OUTLINE, _CURVED = 32, 3
+# A trend holds this share of the variance, and leaves at most this share of the outline's.
+_NOTABLE, _LEFT_OVER = 0.005, 0.15
+
+
+class Stretch(Part):
+    """The part of the series whose dynamics were analysed."""
+
+    start: int = Field(description="Its first sample.")
+    stop: int = Field(description="One past its last sample.")
+    resolution: int = Field(description="How many samples were averaged into one.")
+    trend: Trend | None = Field(description="The trend that was subtracted, if there was one.")
+
+
+def choose_stretch(channel: Series) -> tuple[Stretch, Series | None]:
+    """The stretch, and its values; None for those if it holds nothing but a trend."""
+    resolution = -(-len(channel) // LONGEST_STRETCH)
+    if resolution > 1:
+        resolution = min(resolution, max(quarter_cycle(channel.values) // _ENOUGH_RESOLUTION, 1))
+    length = min(LONGEST_STRETCH * resolution, len(channel))
+    start = fullest_start(channel.values, length)
+    part = averaged(channel.slice(start, start + length), resolution)
+    trend, level = _split_trend(part.values)
+    stretch = Stretch(start=start, stop=start + length, resolution=resolution, trend=trend)
+    if is_used_up(level, part.values):
+        return stretch, None
+    return stretch, replace(part, data=level[np.newaxis], kind="samples") if trend else part
+
+
+def averaged(series: Series, size: int) -> Series:
+    """The means of blocks of `size` samples; or, of events, the counts."""
+    scale = size if series.kind == "events" else 1
+    return replace(series, data=pooled(series.data, size) * scale, time=series.time.sliced(0, size))
+
+
+def _split_trend(values: Floats) -> tuple[Trend | None, Floats]:
+    """A trend must account for nearly all the slow movement.
+
+    A line fitted to a chaotic series' chance imbalance would put a trend in, not take one out.
+    """
+    outline = block_means(values, max(values.size // _OUTLINE, 1))
+    known = outline[~np.isnan(outline)]
+    if (
+        known.size < _OUTLINE / 4
+        or moments(outline).variance <= _NOTABLE * moments(values).variance
+    ):
+        return None, values
+    straight, curved = (
+        moments(without_trend(outline, degree)).variance / moments(outline).variance
+        for degree in (1, _CURVED)
+    )
+    if curved < _LEFT_OVER and straight > 4 * curved + 1e-12:
+        return "curved", without_trend(values, _CURVED)
+    if straight < _LEFT_OVER:
+        return "rising" if known[-1] > known[0] else "falling", without_trend(values)
+    return None, values
