@@ -66,9 +66,9 @@ class RecurrenceMatrix:
         self._rounding = 8 * float(np.spacing(largest.max())) * self._width**0.5
         self._rates: dict[float, float] = {}
 
-    def recurrences(self, threshold: float, lags: int, first: int = 0) -> Integers:
-        """The number of pairs within `threshold` at each lag below `lags`; 0 before `first`."""
-        limit, first = self._limit(threshold), max(first, self.theiler)
+    def recurrences(self, threshold: float, lags: int) -> Integers:
+        """The number of pairs within `threshold` at each lag below `lags`."""
+        limit, first = self._limit(threshold), self.theiler
         parts = parallel_map(
             lambda task: walks.count_diagonals(self._layout, limit, *task),
             self._tasks(first, lags, self.states),
@@ -85,7 +85,7 @@ class RecurrenceMatrix:
 
     def cells(self, by_lag: Integers) -> int:
         """Counts by lag, added over both halves of the matrix."""
-        return int(2 * by_lag.sum() - by_lag[:1].sum())
+        return int(2 * by_lag.sum() - by_lag[0])
 
     def threshold(self, rate: float) -> float:
         """The least distance that a share `rate` of all pairs do not exceed."""
@@ -102,14 +102,15 @@ class RecurrenceMatrix:
             self._rates[self._widened(limit)] = (main + 2 * recurrent) / self._all_cells
         return self._widened(limit)
 
-    def rate(self, threshold: float, known: Integers) -> float:
-        """The share of all pairs within `threshold`, given the recurrences at the first lags."""
-        if threshold in self._rates:
-            return self._rates[threshold]
-        if self.sampled and len(known) < self.states:
-            return float(np.mean(self._sample(_SAMPLED_PAIRS) <= self._limit(threshold)))
-        rest = self.recurrences(threshold, self.states, first=len(known))
-        return (self.cells(rest) + self.cells(known)) / self._all_cells
+    def survey(self, threshold: float, lags: int) -> tuple[Integers, float]:
+        """The recurrences at each lag below `lags`, and the share of all pairs that recur."""
+        rate = self._rates.get(threshold)
+        if rate is None and self.sampled and lags < self.states:
+            rate = float(np.mean(self._sample(_SAMPLED_PAIRS) <= self._limit(threshold)))
+        if rate is not None:
+            return self.recurrences(threshold, lags), rate
+        counts = self.recurrences(threshold, self.states)
+        return counts[:lags], self.cells(counts) / self._all_cells
 
     def diagonal_lines(self, threshold: float, lags: int) -> Lines:
         """The lines above the main diagonal, at lags below `lags`."""

@@ -132,6 +132,8 @@ class RecurrenceOptions(Options):
         """
         dimension, lag = (None, None) if self.delays else self._embedding(series)
         rate = (self.rate or DEFAULT_RATE) if self.threshold is None else None
+        if (dimension, lag, rate) == (self.dimension, self.lag, self.rate):
+            return self
         return self.model_copy(update={"dimension": dimension, "lag": lag, "rate": rate})
 
     def lag_count(self, length: int) -> int:
@@ -183,7 +185,7 @@ class RecurrenceOptions(Options):
         if self.threshold is None:
             return MOST_EXACT_STATES
         # The overall rate is then only reported, and must not cost much more than the lags do.
-        return min(max(10 * self.lag_count(length), 5_000), MOST_EXACT_STATES)
+        return min(max(5 * self.lag_count(length), 5_000), MOST_EXACT_STATES)
 
     def _known_delays(self) -> list[int]:
         """The delays, taking the least for what is still automatic."""

@@ -122,7 +122,7 @@ def rqa(
     vertical = _measure(columns, min_line)
 
     banded = lags < matrix.states
-    overall = matrix.rate(threshold, np.zeros(0, np.int64)) if banded else columns.points / cells
+    overall = matrix.survey(threshold, 0)[1] if banded else columns.points / cells
     fields = matrix_fields(series, options, matrix, threshold, overall)
     fields["params"]["lags"] = lags
     if banded and options.lags == "auto":

@@ -67,8 +67,8 @@ def recurrence(
     """
     options = hooks.gathered(locals()).resolve(series)
     found = tau_recurrence(series, options)
-    options = options.model_copy(update={"lags": len(found.rates)})
     fields = matrix_fields(series, options, found.matrix, found.threshold, found.rate)
+    fields["params"]["lags"] = len(found.rates)
     unknown = found.pairs == 0
     unknown[:theiler] = False
     if unknown.any():
@@ -91,8 +91,7 @@ def tau_recurrence(series: Series, options: RecurrenceOptions) -> TauRecurrence:
     matrix = options.matrix(series)
     threshold = options.threshold_for(matrix)
     lags = options.lag_count(len(series))
-    recurrent, pairs = matrix.recurrences(threshold, lags), matrix.pairs(lags)
-    rate = matrix.rate(threshold, recurrent)
+    (recurrent, rate), pairs = matrix.survey(threshold, lags), matrix.pairs(lags)
     return TauRecurrence(recurrent / np.maximum(pairs, 1), pairs, threshold, rate, matrix)
 
 
