@@ -86,6 +86,10 @@ class CellMaps(Piece):
         """How many samples back the longest delay reaches."""
         return int(self.delays.max())
 
+    @property
+    def is_linear(self) -> bool:
+        return len(self.deviations) == 1
+
     @cached_property
     def stepper(self) -> Stepper:
         children = np.full((self.parents.max(initial=ROOT) + 1, self.grid.bins), LINEAR, np.int32)
@@ -114,7 +118,7 @@ class CellMaps(Piece):
         """`steps` more scaled rows after `past`."""
         path = np.concatenate([past, np.full((steps, past.shape[1]), np.nan)])
         shocks = self.noise * self.shocks_for(random.standard_normal((steps, past.shape[1])))
-        map_steps.fill_holes(self.stepper, path, len(past), shocks, False)
+        map_steps.fill_holes(self.stepper, path, len(past), shocks, self.is_linear)
         return path[len(past) :]
 
     def mended(self, rows: Matrix) -> Matrix:

@@ -6,9 +6,17 @@ from dynascope.arrays import Floats
 from dynascope.result import Part
 from dynascope.time_axis import TimeAxis
 
-# A model replays if it copies this much more than held-out data does, or is less novel than this.
-MOST_EXTRA_COPIES = 0.05
-LEAST_NOVELTY = 0.6
+_MOST_EXTRA_COPIES = 0.05
+_LEAST_NOVELTY = 0.6
+_REPEATS_ITSELF = 0.75
+
+
+def is_replay(copies: float | None, held_out_copies: float | None, novelty: float | None) -> bool:
+    """Where real data mostly repeats the training data, as a cycle does, so may a model."""
+    if copies is None or held_out_copies is None or held_out_copies > _REPEATS_ITSELF:
+        return False
+    unoriginal = novelty is not None and novelty < _LEAST_NOVELTY
+    return unoriginal or copies > held_out_copies + _MOST_EXTRA_COPIES
 
 
 class _Errors(Part):
@@ -59,6 +67,9 @@ class Fidelity(Part):
     distribution: CurveComparison = Field(
         description="The 5%, 15%, ... 95% quantiles, in standard deviations from the mean."
     )
+    step_size: Comparison = Field(
+        description="The root mean square change from one sample to the next, in the same unit."
+    )
     copy_rate: float | None = Field(
         description="The share of regenerated 20-step windows that the training data has too, "
         "on a grid of 60 bins."
@@ -70,7 +81,7 @@ class Fidelity(Part):
     )
     replays: bool = Field(
         description="Whether the copy rate is over 5 points above held-out data's, or the novelty "
-        "is below 0.6."
+        "is below 0.6. Never so for a series that mostly repeats itself, or for one linear map."
     )
     forecast: ForecastErrors = Field(description="Forecast errors, beside two baselines.")
     time: TimeAxis = Field(exclude=True)
@@ -86,6 +97,7 @@ class Fidelity(Part):
             "permutation entropy": self.permutation_entropy,
             "statistical complexity": self.statistical_complexity,
             "distribution": self.distribution,
+            "step size": self.step_size,
         }
 
     def summary(self) -> list[str]:

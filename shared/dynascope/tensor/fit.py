@@ -20,6 +20,7 @@ from dynascope.tensor.growing import habits_of
 from dynascope.tensor.judge import FEWEST_SAMPLES, Judge
 from dynascope.tensor.model import Method, Model
 from dynascope.tensor.motifs import commonest_motifs
+from dynascope.tensor.periods import Periods
 from dynascope.tensor.rehearsal import calibrate
 from dynascope.tensor.relational import LONGEST_GAP, LONGEST_PATTERN, Tensor
 from dynascope.tensor.request import Request, Search
@@ -86,6 +87,13 @@ def tensor_fit(
         Annotated[int, Field(ge=0, le=32)] | Auto | None,
         Field(description="Cell maps: how many of the first inputs have quadratic terms."),
     ] = "auto",
+    jitter: Annotated[
+        Annotated[float, Field(ge=0, le=1)] | Auto | None,
+        Field(
+            description="Cell maps: fits as if inputs had this much noise, as a share of their "
+            "range, which keeps regenerated series on the attractor."
+        ),
+    ] = "auto",
     period: Annotated[
         Annotated[float, Field(ge=2, le=LONGEST_PERIOD)] | Auto | None,
         Field(description="Cell maps: a season whose shape is stored, in samples; null for none."),
@@ -140,7 +148,7 @@ def tensor_fit(
     elif request.is_tensor:
         recipe = request.tensor_recipes()[0]
     else:
-        recipe = request.rival_recipes(recent, [])[0]
+        recipe = request.rival_recipes(recent, Periods())[0]
         recipe = recipe.with_noise(1.0) if recipe.noise is None else recipe
 
     with stage(0.85, 1):

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from dynascope.arrays import FloatRows
 from dynascope.execution import report_progress
 from dynascope.tensor import walks
-from dynascope.tensor.cell_maps import CellMaps, departures
-from dynascope.tensor.grid import Grid
+from dynascope.tensor.cell_maps import CellMaps, departures, scaled
 from dynascope.tensor.habits import Habits
 from dynascope.tensor.relational import BinValue, Tensor
+from dynascope.tensor.stored import Codes, Matrix
 
 Walk = Literal["sequential", "ants"]
 Rows = NDArray[Any]
@@ -42,11 +42,10 @@ def grow(
 ) -> Grown:
     """`length` new samples. A longer series from the same seed need not begin with these."""
     if isinstance(law, CellMaps):
-        grid = _judging_grid(np.array([[-1.0, 1.0]]))
         rows, *redraws = _grow_blocks(
             lambda: law.walk_on(law.start, _MAPS_BURN_IN + 4 * law.memory, random),
             lambda past: law.walk_on(past, habits.block, random),
-            lambda block: habits.kept_by(grid.quantise(block.T[:1])[0]),
+            lambda block: habits.kept_by(_levels(block)),
             law.memory,
             -(-length // habits.block),
         )
@@ -68,12 +67,13 @@ def habits_of(law: Tensor | CellMaps, data: FloatRows) -> Habits:
     """The habits of the series that `law` was fitted to, in the symbols that `grow` judges."""
     if isinstance(law, Tensor):
         return Habits.of(law.symbols_of(data))
-    first = departures(data, law.season)[:1]
-    return Habits.of(_judging_grid(first).quantise(first)[0])
+    rows = scaled(law.grid, departures(data, law.season))
+    return Habits.of(_levels(rows[~np.isnan(rows[:, 0])]))
 
 
-def _judging_grid(data: FloatRows) -> Grid:
-    return Grid.over(data, _JUDGED_BINS)
+def _levels(rows: Matrix) -> Codes:
+    """The first channel's bins, on a grid that goes on past its ends, as a trend does."""
+    return (np.floor(rows[:, 0] * (_JUDGED_BINS / 2)) % (1 << 30)).astype(np.int32)
 
 
 def _grow_blocks(

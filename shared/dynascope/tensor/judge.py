@@ -16,17 +16,16 @@ from dynascope.ordinal.entropy import entropy_and_complexity
 from dynascope.series import Series, as_series
 from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.fidelity import (
-    LEAST_NOVELTY,
-    MOST_EXTRA_COPIES,
     Comparison,
     CurveComparison,
     Fidelity,
     ForecastErrors,
+    is_replay,
 )
 from dynascope.tensor.growing import grow
 from dynascope.tensor.habits import Habits
 from dynascope.tensor.model import Model
-from dynascope.tensor.periods import find_periods
+from dynascope.tensor.periods import Periods, find_periods
 from dynascope.tensor.rehearsal import rehearse
 from dynascope.tensor.relational import Tensor
 from dynascope.tensor.replay import Memory
@@ -38,6 +37,7 @@ _ORDINAL_DIMENSION = 6
 _QUANTILES = np.arange(0.05, 1, 0.1)
 _REFERENCES = 4_000
 _REGENERATED_SAMPLES = 40_000
+_ORIGINS = 2_000
 _EXCERPT = 400
 # Below this distance, in training ranges, held-out data repeats the training data itself.
 _REPEATING = 1e-4
@@ -55,6 +55,7 @@ class Sample:
     pieces: list[Floats]
     measures: Measures
     trapped: bool
+    could_replay: bool
 
 
 def assess(model: Model, training: Any, held_out: Any, seed: int = 0) -> Fidelity:
@@ -81,7 +82,7 @@ class Judge:
         self._memory = Memory(split.training[0])
 
     @cached_property
-    def periods(self) -> list[float]:
+    def periods(self) -> Periods:
         return find_periods(self.values)
 
     def regenerate(self, law: Tensor | CellMaps, habits: Habits) -> Sample:
@@ -89,21 +90,22 @@ class Judge:
         random = np.random.default_rng(self.seed)
         grown = grow(law, habits, self.values.size, random)
         pieces = self.split.cut(grown.data[0], count)
-        return Sample(pieces, self._measure(pieces), grown.trapped)
+        # One linear map has nowhere to keep a window, however near to one a trend brings it.
+        return Sample(pieces, self._measure(pieces), grown.trapped, could_replay=not law.is_linear)
 
     def mismatch(self, sample: Sample, held_out: bool) -> float:
-        """The root mean square error, in noise floors, against held-out or training data."""
+        """The mean error, in noise floors, against held-out or training data."""
         ratios = []
         for name, real in self._real_measures.items():
             floor = _error(real[1:], real[:1])
             error = _error(sample.measures[name], real[:1] if held_out else real[1:])
             if floor is not None:
                 # What the real series has and the regenerated one lacks is wholly wrong.
-                ratios.append((1.0 if error is None else error) / (floor + _LEAST_FLOOR))
-        return float(np.sqrt(np.mean(np.square(ratios)))) if ratios else 0.0
+                ratios.append(min(1.0 if error is None else error, 1.0) / (floor + _LEAST_FLOOR))
+        return float(np.mean(ratios)) if ratios else 0.0
 
     def forecast_errors(self, law: Tensor | CellMaps) -> Floats:
-        origins = self.split.origins(300 if isinstance(law, Tensor) else 1_000)
+        origins = self.split.origins(300 if isinstance(law, Tensor) else _ORIGINS)
         if not origins.size:
             return np.full(STEPS_AHEAD, np.nan)
         mean = rehearse(law, self.split, origins, STEPS_AHEAD, 16, self.seed).mean
@@ -111,12 +113,15 @@ class Judge:
 
     def fidelity(self, sample: Sample, forecast_errors: Floats) -> Fidelity:
         regenerated = np.concatenate([np.append(piece, np.nan) for piece in sample.pieces])
-        copies, distance = self._memory.copy_rate(regenerated), self._memory.distance(regenerated)
+        # Only the first piece stands where the held-out one does, in a series that drifts.
+        copies, distance = (
+            self._memory.copy_rate(regenerated),
+            self._memory.distance(sample.pieces[0]),
+        )
         usual_copies, usual_distance = self._usual_replay
         novelty = None
         if distance is not None and usual_distance is not None and usual_distance > _REPEATING:
             novelty = distance / usual_distance
-        copying = None if copies is None or usual_copies is None else copies - usual_copies
         return Fidelity(
             channel=self.series.channels[0],
             held_out_samples=int(np.count_nonzero(~np.isnan(self._real[0]))),
@@ -124,8 +129,7 @@ class Judge:
             copy_rate=copies,
             held_out_copy_rate=usual_copies,
             novelty=novelty,
-            replays=(copying or 0) > MOST_EXTRA_COPIES
-            or (novelty is not None and novelty < LEAST_NOVELTY),
+            replays=sample.could_replay and is_replay(copies, usual_copies, novelty),
             forecast=self._with_baselines(forecast_errors),
             time=self.series.time,
             held_out_excerpt=self._real[0][-_EXCERPT:].copy(),
@@ -155,6 +159,8 @@ class Judge:
             entropy, complexity = entropy_and_complexity(piece, _ORDINAL_DIMENSION)
         except InputError:
             entropy = complexity = np.nan
+        steps = np.diff(piece) / self._spread
+        steps = steps[~np.isnan(steps)]
         quantiles = np.quantile(present, _QUANTILES) if present.size else _QUANTILES * np.nan
         return {
             "lyapunov": [np.nan if exponent is None else exponent / self.series.time.duration(1)],
@@ -163,6 +169,7 @@ class Judge:
             "permutation_entropy": [entropy],
             "statistical_complexity": [complexity],
             "distribution": (quantiles - self._mean) / self._spread,
+            "step_size": [np.sqrt(np.mean(steps**2)) if steps.size else np.nan],
         }
 
     def _compare(self, name: str, regenerated: NDArray[np.float64]) -> Any:
@@ -175,8 +182,8 @@ class Judge:
         return Comparison(held_out=numbers[0], regenerated=numbers[1], **errors)
 
     def _with_baselines(self, model: Floats) -> ForecastErrors:
-        origins, steps = self.split.origins(1_000), np.arange(STEPS_AHEAD)
-        season, seasonal = round(self.periods[0]) if self.periods else None, None
+        origins, steps = self.split.origins(_ORIGINS), np.arange(STEPS_AHEAD)
+        season, seasonal = round(next(iter(self.periods.seasons), 0)) or None, None
         if season:
             earlier = origins[:, np.newaxis] + steps % season - season
             guesses = np.where(earlier >= 0, self.values[earlier.clip(0)], np.nan)

@@ -48,6 +48,7 @@ def fit_cell_maps(
     depth: int,
     delays: list[int],
     curved_inputs: int,
+    jitter: float,
     season: Season | None,
     most_numbers: int,
 ) -> CellMaps:
@@ -69,6 +70,9 @@ def fit_cell_maps(
     contexts = [codes[times * channels - offset] for offset in offsets[:depth]]
     tree = _grow_tree(contexts, times.size, bins, room, rooted=bool(depth or curved_inputs))
     products, bounds = _sums(rows, times, tree, offsets, curved_inputs)
+    if jitter:
+        variance = (2 * jitter) ** 2  # scaled values have a range of 2
+        products[:, :terms, :terms] += variance * _slopes(products, offsets.size, curved_inputs)
     coefficients, deviations = _solve(products, tree, 1 + offsets.size, channels)
     padding = _PADDING * (bounds[:, 1] - bounds[:, 0])
     maps = CellMaps(
@@ -155,6 +159,26 @@ def _sums(
         np.minimum.at(bounds[:, 0], tree.parents[level], bounds[level, 0])
         np.maximum.at(bounds[:, 1], tree.parents[level], bounds[level, 1])
     return products + np.tril(products, -1).mT, bounds
+
+
+def _slopes(products: Matrices, inputs: int, curved_inputs: int) -> Matrices:
+    """What white noise of unit variance on every input would add to the products of the terms.
+
+    Clean data lies on a thin set, and leaves a map free to be wild beside it. Fitted as if its
+    inputs were a little noisy, the map draws a stray state back instead.
+    """
+    terms, linear = term_count(inputs, curved_inputs), products[:, : 1 + inputs, : 1 + inputs]
+    first, second = np.tril_indices(curved_inputs)
+    added = np.zeros((len(products), terms, terms))
+    for i in range(inputs):
+        # The terms that hold input i, and the linear term that each one's derivative is.
+        curved = np.flatnonzero((first == i) | (second == i))
+        holding = np.append(1 + i, 1 + inputs + curved)
+        derivative = np.append(0, 1 + first[curved] + second[curved] - i)
+        factor = 1.0 + (derivative == 1 + i)
+        block = linear[:, derivative[:, np.newaxis], derivative] * np.outer(factor, factor)
+        added[:, holding[:, np.newaxis], holding] += block
+    return added
 
 
 def _solve(products: Matrices, tree: _Tree, linear: int, channels: int) -> tuple[Matrices, Matrix]:

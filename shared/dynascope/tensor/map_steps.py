@@ -9,7 +9,7 @@ from dynascope.kernel import kernel, reordering_kernel
 from dynascope.tensor.stored import CodeRows, Codes, Matrices, Matrix, Vector
 
 LINEAR, ROOT = 0, 1
-# In a forecast, the linear map takes over past this distance from the middle of the grid...
+# When a path may roam, the linear map takes over past this distance from the middle of the grid...
 _OFF_THE_GRID = 1.1
 # ...and may follow a trend as far as this, which keeps an unstable map finite.
 _FARTHEST = 1e6

@@ -69,8 +69,8 @@ def look_ahead(
         if level is None:
             return Outlook(mean, mean, mean, mean)
         lower, median, upper = _quantiles(found, level)
-        # A tensor knows a value only to within its bin.
-        blur = law.grid.width / 2 if isinstance(law, Tensor) else 0
+        # A tensor knows a value only to within its bin, and maps to within rounding.
+        blur = law.grid.width * (0.5 if isinstance(law, Tensor) else 1e-6)
         factor = _stretch_at(stretch, steps)
         lower = np.minimum(median - factor * (median - lower + blur), mean)
         upper = np.maximum(median + factor * (upper - median + blur), mean)

@@ -1,46 +1,34 @@
 """The periods from which seasonal delays and shapes are taken."""
 
+from typing import NamedTuple
+
 import numpy as np
-import scipy
 
 from dynascope.arrays import Floats
+from dynascope.seasons import find_season
 from dynascope.series import SMALLEST_SPREAD, Series
 from dynascope.spectrum.survey import survey
-from dynascope.tensor.season import Season
 
-_MOST_PERIODS = 3
+_MOST_RHYTHMS = 3
 _FEWEST_CYCLES = 3
-_PADDING = 16
-_UNCERTAINTY = 0.01
-# A whole period is taken unless a fractional one leaves clearly less unexplained.
-_CLEARLY_LESS = 0.9
 
 
-def find_periods(values: Floats) -> list[float]:
-    """The spike spectrum's fundamentals, the one whose mean cycle explains the most first."""
+class Periods(NamedTuple):
+    """Rhythms, which may drift in phase; and what may be a season, the likeliest first."""
+
+    rhythms: tuple[int, ...] = ()
+    seasons: tuple[float, ...] = ()
+
+
+def find_periods(values: Floats) -> Periods:
+    """The rhythms are the spike spectrum's fundamentals, found without solving for its combs."""
     if not np.nanmax(values) - np.nanmin(values) > SMALLEST_SPREAD:
-        return []
-    rhythms = sorted(survey(Series(values[np.newaxis])).rhythms, key=lambda found: -found.share)
-    rough = [r.period for r in rhythms if 2 <= r.period <= values.size / _FEWEST_CYCLES]
-    if not rough:
-        return []
-    centred = np.nan_to_num((values - np.nanmean(values)) / np.nanstd(values)).astype(np.float32)
-    length = 2 * scipy.fft.next_fast_len(_PADDING * values.size // 2, real=True)
-    amplitudes = np.abs(scipy.fft.rfft(centred, length))
-    found = [_sharpened(period, amplitudes, values) for period in rough[:_MOST_PERIODS]]
-    return [period for _, period in sorted(set(found))]
-
-
-def _sharpened(period: float, amplitudes: Floats, values: Floats) -> tuple[float, float]:
-    """What a period leaves unexplained, once it is exact enough to hold its phase; and itself."""
-    length = 2 * (amplitudes.size - 1)
-    first, last = (int(length / period * (1 + side * _UNCERTAINTY)) for side in (-1, 1))
-    peak = first + int(amplitudes[first : last + 2].argmax())
-    fractional, whole = max(2.0, length / peak), float(round(period))
-    left, left_by_whole = (_unexplained(values, candidate) for candidate in (fractional, whole))
-    return (left, fractional) if left < _CLEARLY_LESS * left_by_whole else (left_by_whole, whole)
-
-
-def _unexplained(values: Floats, period: float) -> float:
-    course = Season.of(values[np.newaxis], period, 1).course(values.size)
-    return float(np.nanvar(values - course[:, 0]))
+        return Periods()
+    strongest = sorted(survey(Series(values[np.newaxis])).rhythms, key=lambda found: -found.share)
+    longest, season = values.size / _FEWEST_CYCLES, find_season(values)
+    season = season if season and 2 <= season <= longest else None
+    periods = [rhythm.period for rhythm in strongest[:_MOST_RHYTHMS]] + [season or 0]
+    rhythms = tuple(sorted({round(period) for period in periods if 2 <= period <= longest}))
+    seasons = [season] if season else []
+    seasons += [float(period) for period in rhythms[-1:] if period != round(season or 0)]
+    return Periods(rhythms, tuple(seasons))

@@ -11,6 +11,7 @@ from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.counting import count_tensor
 from dynascope.tensor.map_fitting import fit_cell_maps
 from dynascope.tensor.model import Method
+from dynascope.tensor.periods import Periods
 from dynascope.tensor.relational import Tensor
 from dynascope.tensor.season import Season, phase_count
 
@@ -20,22 +21,27 @@ _TENSORS = [(120, 4, 3), (60, 4, 3), (30, 4, 3), (16, 4, 3), (16, 3, 2), (16, 2,
 _SMALL_TENSORS = [(60, 3, 1), (12, 4, 2), (8, 9, 1)]
 _ROOM_FOR_A_FULL_TENSOR = 1_000_000
 
-# Bins, symbols in a context, inputs, and how many of those are curved. Clean low-dimensional
-# dynamics want fine cells of few inputs; noise wants many inputs to average over, in coarse cells.
+# Bins, symbols in a context, inputs, how many of those are curved, and jitter. Clean dynamics of
+# low dimension want fine cells of few inputs; noise wants many inputs to average over, and coarse
+# cells; little data wants more jitter.
+_LINEAR = (2, 0, 4, 0, 0.0)
 _MAPS = [
-    (20, 3, 4, 4),
-    (26, 3, 4, 4),
-    (20, 3, 5, 4),
-    (20, 2, 2, 2),
-    (10, 2, 4, 4),
-    (6, 3, 8, 8),
-    (4, 4, 16, 16),
-    (8, 1, 8, 0),
-    (2, 0, 1, 0),
-    (2, 0, 4, 0),
-    (2, 0, 24, 0),
+    (20, 3, 4, 4, 3e-5),
+    (20, 3, 5, 5, 5e-5),
+    (12, 4, 6, 6, 1e-4),
+    (10, 3, 6, 6, 3e-4),
+    (20, 2, 2, 2, 3e-5),
+    (10, 2, 4, 4, 3e-5),
+    (6, 3, 8, 8, 5e-4),
+    (4, 4, 16, 16, 3e-5),
+    (8, 1, 8, 0, 1e-4),
+    (2, 0, 1, 0, 0.0),
+    _LINEAR,
+    (2, 0, 24, 0, 0.0),
 ]
-_STRIDED_MAPS = [(20, 3, 4, 4), (8, 3, 6, 6)]
+_STRIDED_MAPS = [(20, 3, 4, 4, 3e-4), (8, 3, 6, 6, 3e-4)]
+_SEASONAL_MAPS = [_LINEAR, (6, 2, 4, 4, 1e-4)]
+_MOST_CURVED = 16
 _CYCLES_A_SHAPE = 7
 _MOST_SHAPES = 12
 
@@ -50,6 +56,7 @@ class Recipe:
     gaps: tuple[int, ...] | None = None
     delays: tuple[int, ...] | None = None
     curved_inputs: int | None = None
+    jitter: float | None = None
     period: float | None = None
     shapes: int | None = None
     noise: float | None = None
@@ -66,7 +73,7 @@ class Recipe:
         if self.delays:
             season = Season.of(data, self.period, self.shapes or 1) if self.period else None
             form = (self.bins, self.pattern_length - 1, list(self.delays), self.curved_inputs or 0)
-            maps = fit_cell_maps(data, *form, season, most_numbers)
+            maps = fit_cell_maps(data, *form, self.jitter or 0.0, season, most_numbers)
             return maps if self.noise is None else maps.with_noise(self.noise)
         shape = (self.bins, self.pattern_length, list(self.gaps or ()))
         if self.method == "count":
@@ -85,31 +92,36 @@ def rival_tensor_recipes(most_numbers: int, fixed: dict[str, Any]) -> list[Recip
 
 
 def map_recipes(
-    shape: tuple[int, ...], lag: int, periods: list[float], most_numbers: int, fixed: dict[str, Any]
+    shape: tuple[int, ...], lag: int, periods: Periods, most_numbers: int, fixed: dict[str, Any]
 ) -> list[Recipe]:
     """Cell maps for a series whose own lag and periods are given, with the `fixed` settings."""
     channels, length = shape
-
-    def maps(bins: int, depth: int, inputs: int, curved: int, stride: int = 1) -> Recipe:
-        delays = [1 + stride * k for k in range(-(-inputs // channels))]
-        # Widely spaced inputs leave out the present slope.
-        delays += [2] if stride > 1 else []
-        return Recipe("cell_maps", bins, depth + 1, delays=tuple(delays), curved_inputs=curved)
-
-    recipes = [maps(*form) for form in _MAPS]
+    recipes = [_maps(channels, *form) for form in _MAPS]
     if lag >= 4:
-        recipes += [maps(*form, stride=lag // 2) for form in _STRIDED_MAPS]
-    if periods:
-        near = [round(period) + step for period in periods for step in (-1, 0, 1, 2)]
-        seasonal = tuple(sorted({1, 2, 3, 4, *near}))
-        recipes += [replace(maps(*form), delays=seasonal) for form in [(2, 0, 1, 0), (6, 2, 1, 4)]]
-    if period := fixed.get("period", periods[0] if periods else None):
+        recipes += [_maps(channels, *form, stride=lag // 2) for form in _STRIDED_MAPS]
+    linear = [_maps(channels, *_LINEAR)]
+    if periods.rhythms:
+        near = [period + step for period in periods.rhythms for step in (-1, 0, 1, 2)]
+        delays = tuple(sorted({1, 2, 3, 4, *near}))
+        seasonal = [replace(_maps(channels, *form), delays=delays) for form in _SEASONAL_MAPS]
+        recipes, linear = recipes + seasonal, seasonal[:1] + linear
+    seasons = periods.seasons
+    if "period" in fixed:
+        recipes, seasons = ([], (fixed["period"],)) if fixed["period"] else (recipes, ())
+    for period in seasons:
         room = most_numbers // (2 * phase_count(period) * channels)
         several = max(1, min(int(length / period / _CYCLES_A_SHAPE), _MOST_SHAPES, room))
-        bases = [maps(2, 0, 4, 0), *([recipes[-2]] if periods else [])]
-        recipes = [] if "period" in fixed else recipes
-        recipes += [replace(r, period=period, shapes=n) for n in (several, 1) for r in bases]
+        recipes += [replace(r, period=period, shapes=n) for n in (several, 1) for r in linear]
     return _distinct([_feasible(replace(recipe, **fixed), channels) for recipe in recipes])
+
+
+def _maps(
+    channels: int, bins: int, depth: int, inputs: int, curved: int, jitter: float, stride: int = 1
+) -> Recipe:
+    """Each delay brings an input from every channel, so the counts are rounded up to those."""
+    delays = tuple(1 + stride * k for k in range(-(-inputs // channels)))
+    curved = min(-(-curved // channels) * channels, _MOST_CURVED)
+    return Recipe("cell_maps", bins, depth + 1, None, delays, curved, jitter)
 
 
 def _tensors(

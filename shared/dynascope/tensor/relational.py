@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -32,6 +32,8 @@ class Tensor(Piece):
         weights: How often each entry was seen, or its pheromone in deposits.
         targets: The mean value at each entry's last position.
     """
+
+    is_linear: ClassVar[bool] = False
 
     family: Literal["tensor"] = "tensor"
     grid: Grid

@@ -16,6 +16,7 @@ from dynascope.tensor.cell_maps import MOST_MAP_BINS, CellMaps, term_count
 from dynascope.tensor.judge import FEWEST_SAMPLES
 from dynascope.tensor.map_fitting import WINDOWS_PER_INPUT
 from dynascope.tensor.model import Method
+from dynascope.tensor.periods import Periods
 from dynascope.tensor.recipes import Recipe, map_recipes, rival_tensor_recipes, tensor_recipes
 from dynascope.tensor.rehearsal import CALIBRATED_STEPS
 from dynascope.tensor.relational import MOST_ENTRIES, MOST_PATTERNS, Tensor
@@ -28,7 +29,7 @@ _UNLIMITED = 10**12
 _MOST_CHANNELS = 100
 _MOST_TERMS = 1_000
 _OF_TENSORS = {"gaps"}
-_OF_MAPS = {"delays", "curved_inputs", "period", "shapes", "noise"}
+_OF_MAPS = {"delays", "curved_inputs", "jitter", "period", "shapes", "noise"}
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Request:
     def tensor_recipes(self) -> list[Recipe]:
         return tensor_recipes("ants" if self.method == "ants" else "count", self.fixed)
 
-    def rival_recipes(self, data: FloatRows, periods: list[float]) -> list[Recipe]:
+    def rival_recipes(self, data: FloatRows, periods: Periods) -> list[Recipe]:
         """Cell maps, and tensors too if the family is open."""
         lag = 1 if "delays" in self.fixed else choose_lag(data[0]).lag
         recipes = map_recipes(data.shape, lag, periods, self.room, self.fixed)
@@ -104,9 +105,12 @@ class Request:
 
     def cost(self, length: int) -> Cost:
         searched = 0 if self.search == "none" else min(length, BUDGETS[self.search].samples)
-        seconds, memory = 2e-5 * searched + 2e-7 * length, 1e8 + 70 * length * self.channels
+        seconds, memory = (
+            2e-5 * searched * self.channels**0.7 + 2e-7 * length,
+            1e8 + 70 * length * self.channels,
+        )
         if not self.is_tensor:
-            return Cost(0.3 + seconds, memory)
+            return Cost(0.3 * self.channels**0.7 + seconds, memory)
         recipe = self.tensor_recipes()[0]
         patterns = len(recipe.gaps or ()) ** (recipe.pattern_length - 1)
         visits, each = length * patterns, 1.5e-8

@@ -29,7 +29,9 @@ _NOISES = (1.0, 0.8, 0.6, 0.3, 0.05)
 _PRECISE = 0.04
 _CLOSE_ENOUGH = 2.0
 # Doubling the mismatch costs as much as forecasting worse by this share, plus this much.
-_WORSE_BY_SHARE, _WORSE_BY = 0.1, 0.01
+_WORSE_BY_SHARE, _WORSE_BY = 0.1, 0.005
+# Of two models that test alike, a linear one holds up better where the series has never been.
+_NONLINEAR = 0.4
 # Differences well inside the noise floor should count for little.
 _LEAST_MISMATCH = 0.5
 
@@ -97,10 +99,11 @@ def most_faithful(
 
     def score(trial: Trial) -> float:
         worse = (trial.forecast_error - least) / (_WORSE_BY_SHARE * least + _WORSE_BY)
-        return worse + float(np.log2(1 + (trial.mismatch or 0) / _LEAST_MISMATCH))
+        unlike = np.log2(1 + (trial.mismatch or 0) / _LEAST_MISMATCH)
+        return float(worse + unlike + (0 if trial.law.is_linear else _NONLINEAR))
 
     judged: list[Trial] = []
-    for trial in trials:
+    for trial in sorted(trials, key=score):
         sound = [other for other in judged if other.sound]
         # Before it is judged, a trial's score is the best that it can end with.
         if sound and score(trial) >= min(map(score, sound)):

@@ -11,8 +11,8 @@ from dynascope.tensor.trie import Trie
 
 # The n matching contexts are pooled as a product of their conditionals, raised to n ** -pooling.
 # 1 would be their geometric mean, which is too diffuse; 0 would treat them as independent.
-_REGENERATING = 0.84
-_FORECASTING = 0.5
+REGENERATING_POOL = 0.84
+_FORECASTING_POOL = 0.5
 
 
 def first_symbols(tensor: Tensor, random: np.random.Generator) -> Codes:
@@ -28,14 +28,16 @@ def first_symbols(tensor: Tensor, random: np.random.Generator) -> Codes:
 def walk_on(tensor: Tensor, past: Codes, steps: int, random: np.random.Generator) -> Codes:
     """`steps` more symbols, each drawn from all the stored contexts that match its past."""
     origin = np.array([past.size])
-    return _run(tensor, past, origin, random.random((1, steps)), _REGENERATING, False)[0].ravel()
+    return _run(tensor, past, origin, random.random((1, steps)), REGENERATING_POOL, False)[
+        0
+    ].ravel()
 
 
 def sample_paths(
     tensor: Tensor, history: Codes, origins: NDArray[np.int64], draws: Matrix, greedy: bool
 ) -> NDArray[np.float64]:
     """Values by origin, path, step and channel. A greedy path takes the heaviest entry."""
-    return _run(tensor, history, origins, draws, _FORECASTING, greedy)[1]
+    return _run(tensor, history, origins, draws, _FORECASTING_POOL, greedy)[1]
 
 
 def walk_ants(
