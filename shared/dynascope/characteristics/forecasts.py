@@ -6,10 +6,12 @@ import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.characteristics.pairs import Pairs, Reconstruction, find_pairs
+from dynascope.embedding.lag import autocorrelation
 
 NEIGHBOURS = 5
 FEWEST_FORECASTS = 30
-_MOST_TERMS = 40
+_MOST_TERMS, _SEASONAL_TERMS = 40, 12
+_SEASONAL, _SEASON_SAMPLES = 0.4, 8_192
 _ROWS_FOR_EACH_TERM = 8
 
 
@@ -17,12 +19,15 @@ class Forecasts(NamedTuple):
     """When each was made, then what happened and the error: a column for each horizon."""
 
     origins: Integers
+    horizons: Integers
     outcomes: FloatRows
     errors: FloatRows
 
     def root_mean_square(self) -> Floats:
         """The error at each horizon; NaN where holes leave too few forecasts."""
-        return _root_mean_square(self.errors)
+        counts = np.count_nonzero(~np.isnan(self.errors), axis=0)
+        squares = np.nansum(self.errors**2, axis=0) / np.maximum(counts, 1)
+        return np.sqrt(np.where(counts >= FEWEST_FORECASTS, squares, np.nan))
 
 
 def neighbour_forecasts(
@@ -39,24 +44,30 @@ def neighbour_forecasts(
     newest = reconstruction.delays[-1]
     outcomes = signal[pairs.times[:, np.newaxis] + newest + horizons]
     errors = outcomes - _mean_sequels(signal, pairs, newest + horizons)
-    return Forecasts(pairs.times + newest, outcomes, errors)
+    return Forecasts(pairs.times + newest, horizons, outcomes, errors)
 
 
 def error_ratio(signal: Floats, reconstruction: Reconstruction, made: Forecasts) -> float | None:
     """The forecasts' error over that of the best linear rule, at the horizon that suits them best.
 
-    The linear rule sees several cycles of the past, and is fitted to the very outcomes, so it
-    follows any cycle, harmonic or drift. For linear noise the ratio is therefore about 1 or more.
+    The linear rule sees several cycles of the past and the last season, and is fitted to the very
+    outcomes, so it follows any cycle, harmonic or drift. Linear noise gives about 1, or more.
     """
-    past = _linear_terms(signal, reconstruction, made.origins)
-    whole = ~np.isnan(past).any(axis=1)
+    offsets = _recent_offsets(signal, reconstruction, made.origins)
     ratios = []
-    for outcomes, errors in zip(made.outcomes.T, made.errors.T, strict=True):
-        rows = np.flatnonzero(whole & ~np.isnan(errors))
-        if rows.size >= max(FEWEST_FORECASTS, 2 * past.shape[1]):
-            linear = _residual_variance(past[rows], outcomes[rows])
-            ratios.append(np.sqrt(np.mean(errors[rows] ** 2) / linear))
-    return float(min(ratios)) if ratios else None
+    season = _season(signal, max(-offsets[-1], made.horizons[-1]) + 1)
+    for horizon, outcomes, errors in zip(
+        made.horizons, made.outcomes.T, made.errors.T, strict=True
+    ):
+        rivals = [offsets]
+        if season:
+            rivals.append(np.r_[offsets, offsets[:_SEASONAL_TERMS] - season, horizon - season])
+        found = [
+            _ratio(_values_at(signal, made.origins, each), outcomes, errors) for each in rivals
+        ]
+        if found[0] is not None:
+            ratios.append(max(ratio or 0.0 for ratio in found))
+    return min(ratios, default=None)
 
 
 def _mean_sequels(signal: Floats, pairs: Pairs, offsets: Integers) -> FloatRows:
@@ -67,25 +78,38 @@ def _mean_sequels(signal: Floats, pairs: Pairs, offsets: Integers) -> FloatRows:
     return means
 
 
-def _linear_terms(signal: Floats, reconstruction: Reconstruction, origins: Integers) -> FloatRows:
-    """A constant and as many past values as the number of forecasts, and the holes, allow."""
+def _recent_offsets(signal: Floats, reconstruction: Reconstruction, origins: Integers) -> Integers:
+    """0, -lag, -2 lag, ...: as far back as the number of forecasts, and the holes, allow."""
     independent = min(origins.size, signal.size // reconstruction.lag)
     most = max(min(_MOST_TERMS, independent // _ROWS_FOR_EACH_TERM), reconstruction.dimension)
-    times = origins[:, np.newaxis] - reconstruction.lag * np.arange(most)
-    past = np.where(times < 0, np.nan, signal[np.maximum(times, 0)])
-    rows_left = np.logical_and.accumulate(~np.isnan(past), axis=1).sum(axis=0)
-    terms = np.count_nonzero(2 * rows_left >= origins.size)
-    return np.column_stack([np.ones(origins.size), past[:, : max(terms, 1)]])
+    offsets = -reconstruction.lag * np.arange(most)
+    known = ~np.isnan(_values_at(signal, origins, offsets))
+    rows_left = np.logical_and.accumulate(known, axis=1).sum(axis=0)
+    return offsets[: max(np.count_nonzero(2 * rows_left >= origins.size), 1)]
 
 
-def _residual_variance(terms: FloatRows, outcomes: Floats) -> float:
+def _season(signal: Floats, shortest: int) -> int | None:
+    """The lag from `shortest` on at which the signal is most like itself, if it is much so."""
+    sample = signal[: max(_SEASON_SAMPLES, 200 * shortest)]
+    curve = np.nan_to_num(autocorrelation(sample, sample.size // 4)[shortest:])
+    return shortest + int(curve.argmax()) if curve.size and curve.max() > _SEASONAL else None
+
+
+def _values_at(signal: Floats, origins: Integers, offsets: Integers) -> FloatRows:
+    times = origins[:, np.newaxis] + offsets
+    return np.where(times < 0, np.nan, signal.take(times, mode="clip"))
+
+
+def _ratio(past: FloatRows, outcomes: Floats, errors: Floats) -> float | None:
+    """The size of `errors` over that of the residuals of `outcomes`, regressed on `past`."""
+    rows = ~np.isnan(past.sum(axis=1) + errors)
+    count, width = np.count_nonzero(rows), past.shape[1]
+    if count < max(FEWEST_FORECASTS, 2 * width):
+        return None
+    terms, outcomes = past[rows], outcomes[rows] - outcomes[rows].mean()
+    terms -= terms.mean(axis=0)
     gram = terms.T @ terms
-    gram.flat[:: len(gram) + 1] += 1e-10 * len(terms)  # the terms of a smooth signal are collinear
+    gram.flat[:: width + 1] += 1e-10 * count  # the terms of a smooth signal are collinear
     residuals = outcomes - terms @ np.linalg.solve(gram, outcomes @ terms)
-    return max(float(residuals @ residuals) / (len(terms) - len(gram)), 1e-12)
-
-
-def _root_mean_square(errors: FloatRows) -> Floats:
-    counts = np.count_nonzero(~np.isnan(errors), axis=0)
-    squares = np.nansum(errors**2, axis=0)
-    return np.sqrt(np.where(counts >= FEWEST_FORECASTS, squares / np.maximum(counts, 1), np.nan))
+    linear = max(residuals @ residuals / (count - width - 1), 1e-12)
+    return float(np.sqrt(np.mean(errors[rows] ** 2) / linear))

@@ -32,9 +32,8 @@ class Period(Part):
 
     period: float = Field(description="The period in samples, which need not be whole.")
     period_time: float = Field(description="The period in the series' time unit.")
-    persistence: float = Field(
-        description="The correlation of the series with itself up to 40 of these cycles later."
-    )
+    strength: float = Field(description="The correlation of the series with itself a cycle later.")
+    persistence: float = Field(description="The same correlation, up to 40 cycles later.")
     steady: bool = Field(description="Whether the cycle is strong, and keeps its phase.")
 
 
@@ -67,11 +66,12 @@ def _periods_of(spectrum: SpikeSpectrum, series: Series, size: int) -> list[Peri
         values = series.values
         if spectrum.source == "autocorrelogram":  # spikes that jitter still coincide once widened
             values, _ = prepared(values, max(round(found.period / 8), 1))
-        persistence, steady = _persistence(values, found.period)
+        strength, persistence, steady = _coherence(values, found.period)
         periods.append(
             Period(
                 period=found.period * size,
                 period_time=found.period_time,
+                strength=strength,
                 persistence=persistence,
                 steady=steady,
             )
@@ -79,8 +79,8 @@ def _periods_of(spectrum: SpikeSpectrum, series: Series, size: int) -> list[Peri
     return periods
 
 
-def _persistence(values: Floats, period: float) -> tuple[float, bool]:
-    """The highest autocorrelation of the cycle far ahead, and whether that makes it steady."""
+def _coherence(values: Floats, period: float) -> tuple[float, float, bool]:
+    """The autocorrelation one cycle ahead, its highest far ahead, and whether that is steady."""
     cycle = without_drift(values, min(max(round(2 * period), 8), values.size // 2))
     reach = int(min(_CYCLES_AHEAD * period, max(values.size / 2, 1.5 * period), 0.8 * values.size))
     curve = np.nan_to_num(autocorrelation(cycle, reach))
@@ -92,4 +92,4 @@ def _persistence(values: Floats, period: float) -> tuple[float, bool]:
     memory = curve[: int(2 * period) + 1]
     chance = min(_STANDARD_ERRORS * np.sqrt(2 * memory @ memory / (values.size - reach / 2)), 0.8)
     visible = moments(cycle).variance >= _RIPPLE * moments(without_trend(values)).variance
-    return far, bool(visible and far >= max(_STRONG, kept * near, chance))
+    return min(float(near), 1.0), far, bool(visible and far >= max(_STRONG, kept * near, chance))

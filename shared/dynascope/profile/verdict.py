@@ -18,6 +18,7 @@ _PERHAPS_DETERMINISTIC = 0.8
 # A cycle this persistent leaves room for magnified noise, but not for faint chaos.
 _CLOCKWORK = 0.96
 _FEWEST_QUARTER_CYCLES = 30
+_FAINT = 0.3
 _MOST_TOLD = 3
 _DAY = 86_400
 _NAMES = {"hourly": 3_600, "daily": _DAY, "weekly": 7 * _DAY, "yearly": 365.25 * _DAY}
@@ -33,7 +34,7 @@ def decide(
     """Chaos is looked for first, since a chaotic oscillator can keep its phase for very long."""
     finding = measures.lyapunov.finding if measures else "too_few_states"
     nonlinear = test is not None and test.nonlinear
-    cycle = f" It has a cycle of about {told(periods, time, ', and one of ')}." if periods else ""
+    cycle = _cycle_remark(periods, time)
     clockwork = any(period.steady and period.persistence > _CLOCKWORK for period in periods)
     if nonlinear and (finding == "chaos" or (finding == "faint_chaos" and not clockwork)):
         return "chaotic", f"The series is chaotic: it follows a rule, yet small errors grow.{cycle}"
@@ -65,6 +66,13 @@ def decide(
 def told(periods: list[Period], time: TimeAxis, joint: str = ", and every ") -> str:
     """The strongest periods in the series' units, such as `24 h (daily)`."""
     return joint.join(_named(period, time) for period in periods[:_MOST_TOLD])
+
+
+def _cycle_remark(periods: list[Period], time: TimeAxis) -> str:
+    if not periods:
+        return ""
+    faint = "faint " if max(period.strength for period in periods) < _FAINT else ""
+    return f" It has a {faint}cycle of about {told(periods, time, ', and one of ')}."
 
 
 def _named(found: Period, time: TimeAxis) -> str:
