@@ -53,7 +53,7 @@ def run_worker(settings: Settings) -> None:
 def _start_worker(supervisor: Supervisor) -> None:
     if not warming.kernels_are_compiled():
         supervisor.run("compiler", _module("dynascope_cli", "compile"))
-    supervisor.start("sweeper", _module("dynascope_worker", "sweeper"))
+    supervisor.start("steward", _module("dynascope_worker", "steward"))
     supervisor.start("worker", _module("dynascope_worker", "pool"))
 
 

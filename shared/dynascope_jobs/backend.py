@@ -4,6 +4,7 @@ from dynascope_jobs.batches import Batches
 from dynascope_jobs.database import Database, key
 from dynascope_jobs.errors import UnavailableError
 from dynascope_jobs.jobs import Jobs
+from dynascope_jobs.monitors import Monitors
 from dynascope_jobs.queues import Queues
 from dynascope_jobs.records import Records
 from dynascope_jobs.settings import Settings
@@ -24,6 +25,7 @@ class Backend:
         self.shelf = Shelf(self.records)
         self.jobs = Jobs(settings, self.database, self.store, self.records, self.shelf, self.queues)
         self.batches = Batches(settings, self.database, self.records, self.queues)
+        self.monitors = Monitors(settings, self.database, self.records, self.shelf)
 
     def pulse(self) -> None:
         """Say that a warmed worker is taking jobs."""

@@ -16,6 +16,7 @@ from dynascope_jobs.queues import Queues
 from dynascope_jobs.records import Draft, Idempotency, Record, Records, decode, encode
 from dynascope_jobs.settings import Settings
 from dynascope_jobs.specs import BatchSpec, JobSpec
+from dynascope_jobs.webhooks import webhook_fields
 
 STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 _ROWS_AT_ONCE = 1_000
@@ -33,6 +34,8 @@ class Batches:
         self._plans: LRUCache[str, Plan] = LRUCache(8)
 
     def submit(self, owner: str, spec: BatchSpec, idempotency: Idempotency | None) -> Record:
+        if earlier := self._records.replay("batch", idempotency):
+            return earlier
         plan = Plan.of(spec, partial(self._records.get_many, "series", owner))
         total = str(len(plan))
         fields = dict.fromkeys((*STATUSES, "next"), "0") | {
@@ -41,7 +44,7 @@ class Batches:
             "queued": total,
             "document": encode({"name": spec.name, "warnings": plan.warnings}),
         }
-        draft = Draft("batch", owner, fields)
+        draft = Draft("batch", owner, fields | webhook_fields(spec.webhook, self._settings))
         self._records.attach(draft, f"batches/{draft.id}.json", plan.model_dump_json().encode())
         record = self._records.create(draft, idempotency, self._settings.max_queued_batches)
         self._queues.wake("batch", record["id"])

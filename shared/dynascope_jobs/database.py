@@ -15,7 +15,7 @@ from dynascope_jobs.logs import log
 
 PREFIX = "dynascope:"
 CHANGES = PREFIX + "changes"
-_LUA_FILES = ("records", "jobs", "batches", "upkeep")
+_LUA_FILES = ("records", "timings", "webhooks", "jobs", "batches", "monitors", "upkeep")
 _DISPATCH = "return cjson.encode({operations[ARGV[1]](cjson.decode(ARGV[2]))})"
 
 

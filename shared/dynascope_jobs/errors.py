@@ -13,6 +13,10 @@ class ServiceError(DynascopeError):
     status: ClassVar[int]
 
 
+class MalformedError(ServiceError):
+    status = 400
+
+
 class NotFoundError(ServiceError):
     status = 404
 

@@ -13,8 +13,9 @@ from dynascope_jobs.queues import Queues
 from dynascope_jobs.records import Draft, Idempotency, Record, Records, decode, encode
 from dynascope_jobs.settings import Settings
 from dynascope_jobs.shelf import Shelf
-from dynascope_jobs.specs import JobSpec
+from dynascope_jobs.specs import JobRequest, JobSpec
 from dynascope_jobs.store import Store
+from dynascope_jobs.webhooks import webhook_fields
 from dynascope_jobs.work import Work, prepare
 
 # Longer JSON goes to the object store, since Redis keeps everything in memory.
@@ -32,7 +33,7 @@ def artifacts_key(id: str) -> str:
 def request_of(spec: JobSpec) -> dict[str, Any]:
     """The spec as a job shows it: without the values of an inline series."""
     series = spec.series if isinstance(spec.series, str) else None
-    return spec.model_dump(mode="json", exclude={"series"}) | {"series": series}
+    return spec.model_dump(mode="json", exclude={"series", "webhook"}) | {"series": series}
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,12 @@ class Jobs:
         work.check(self._settings)
         return work
 
-    def submit(self, owner: str, spec: JobSpec, idempotency: Idempotency | None) -> Record:
+    def submit(self, owner: str, spec: JobRequest, idempotency: Idempotency | None) -> Record:
         if earlier := self._records.replay("job", idempotency):
             return earlier
         self.checked_work(owner, spec)
         draft = Draft("job", owner, {"status": "queued", "document": encode(request_of(spec))})
+        draft.fields.update(webhook_fields(spec.webhook, self._settings))
         if spec.series is not None and not isinstance(spec.series, str):
             inline = spec.series.model_dump_json(exclude_unset=True)
             if len(inline) > LONGEST_IN_RECORD:

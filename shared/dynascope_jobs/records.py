@@ -16,8 +16,9 @@ from dynascope_jobs.store import Store
 
 Record = dict[str, str]
 
+KEY_REUSED = "This Idempotency-Key came with another request. Use a new key."
 _FORMAT = 1
-_ID = re.compile(r"[0-9a-f]{24}(-[0-9]{1,6})?")
+_ID = re.compile(r"[0-9a-f]{24}(-[0-9]{1,15})?")
 
 
 def new_id() -> str:
@@ -132,7 +133,7 @@ def _made(kind: str, reply: dict[str, Any]) -> Record:
         case {"outcome": "replayed"}:
             raise ConflictError(f"The {kind} of this Idempotency-Key was deleted. Use a new key.")
         case {"outcome": "mismatch"}:
-            raise InputError("This Idempotency-Key came with another request. Use a new key.")
+            raise InputError(KEY_REUSED)
         case {"outcome": "full"}:
             raise QueueFullError(f"The {kind} queue is full. Try again shortly.")
     raise UnavailableError("The object store took too long. Nothing was changed; try again.")

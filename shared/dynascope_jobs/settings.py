@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = None
     store_url: str | None = None
     api_keys: SecretStr | None = None
+    webhook_hosts: str = ""
     workers: PositiveInt = CORES
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
@@ -37,6 +38,8 @@ class Settings(BaseSettings):
     max_job_memory: ByteSize = ByteSize(4_000_000_000)
     max_queued_jobs: PositiveInt = 10_000
     max_queued_batches: PositiveInt = 100
+    max_monitors: PositiveInt = 1_000
+    max_watches: PositiveInt = 1_000
     lease_seconds: Annotated[float, Field(ge=1)] = 15
     result_retention_days: PositiveFloat | None = None
     series_retention_days: PositiveFloat | None = None

@@ -8,6 +8,7 @@ from dynascope.parameters import Options
 from dynascope.reading import SeriesDocument
 from dynascope.transforms import Transform
 from dynascope.windows import Window
+from dynascope_jobs.webhooks import Webhook
 
 MOST_JOBS_IN_A_BATCH = 100_000
 
@@ -36,6 +37,10 @@ class JobSpec(Selection):
     params: dict[str, Any] = Field({}, description="Any left out take their defaults.")
 
 
+class JobRequest(JobSpec):
+    webhook: Webhook | None = Field(None, description="Called when the job has ended.")
+
+
 class BatchSpec(Options):
     """Either `jobs`, or one `job` crossed with `series`, their channels and a `grid`."""
 
@@ -55,6 +60,7 @@ class BatchSpec(Options):
     auto: Literal["once", "each"] = Field(
         "once", description="Whether automatic parameters are shared by all series, or not."
     )
+    webhook: Webhook | None = Field(None, description="Called when the batch has finished.")
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:

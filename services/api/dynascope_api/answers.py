@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from dynascope.parameters import Options
 from dynascope_api.caller import Caller
 from dynascope_jobs.records import Record, decode
+from dynascope_jobs.webhooks import Delivery
 
 Item = TypeVar("Item")
 
@@ -43,6 +44,21 @@ def moment(record: Record, name: str) -> datetime | None:
 def described(record: Record) -> dict[str, Any]:
     """A record's id, time of creation and description."""
     return {"id": record["id"], "created": moment(record, "created"), **decode(record, "document")}
+
+
+class WebhookInfo(BaseModel):
+    url: str
+    secret: str | None = Field(description="Shown only in the answer to the creating request.")
+    disabled: bool = Field(description="Whether its receiver has answered 410.")
+    delivery: Delivery | None = Field(description="For a job or a batch, once it has ended.")
+
+
+def webhook_info(caller: Caller, record: Record, is_new: bool = False) -> WebhookInfo | None:
+    if "webhook" not in record:
+        return None
+    [delivery] = caller.backend.records.get_many("delivery", caller.owner, [record["id"]])
+    webhook = decode(record, "webhook") | ({} if is_new else {"secret": None})
+    return WebhookInfo(**webhook, disabled="webhook_gone" in record, delivery=delivery)
 
 
 def download(data: bytes, name: str, media_type: str) -> Response:

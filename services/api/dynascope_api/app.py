@@ -12,9 +12,19 @@ import dynascope
 from dynascope_api.access import Access
 from dynascope_api.changes import Changes
 from dynascope_api.gate import Gate
+from dynascope_api.metrics import RequestTimings
 from dynascope_api.openapi import openapi_document
 from dynascope_api.problems import RESPONSES, handle_errors
-from dynascope_api.routes import analyses, batches, health, jobs, models, series
+from dynascope_api.routes import (
+    analyses,
+    batches,
+    health,
+    jobs,
+    models,
+    monitors,
+    prometheus,
+    series,
+)
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.settings import Settings
 
@@ -25,8 +35,11 @@ def create_app(settings: Settings) -> FastAPI:
         app.state.backend = Backend(settings)
         app.state.changes = Changes(settings.redis_address())
         listener = asyncio.create_task(app.state.changes.listen())
+        flusher = asyncio.create_task(app.state.timings.keep_flushing(app.state.backend))
         yield
         listener.cancel()
+        flusher.cancel()
+        await flusher
 
     app = FastAPIOffline(
         title="Dynascope",
@@ -40,9 +53,10 @@ def create_app(settings: Settings) -> FastAPI:
         static_url="/static/docs",
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
     )
-    for resource in (jobs, series, models, analyses, batches, health):
+    for resource in (jobs, series, models, analyses, batches, monitors, prometheus, health):
         app.include_router(resource.router)
     handle_errors(app)
-    app.add_middleware(Gate, access=Access(settings))
+    app.state.timings = RequestTimings()
+    app.add_middleware(Gate, access=Access(settings), timings=app.state.timings)
     app.openapi = cache(lambda: openapi_document(app))  # type: ignore[method-assign]
     return app

@@ -63,10 +63,13 @@ class _Caller:
                 raise too_large
             yield chunk
 
+    async def body(self) -> bytes:
+        limit = self.backend.settings.max_request_bytes
+        return b"".join([chunk async for chunk in self.chunks(limit)])
+
     async def parse(self, model: type[Body], key: str | None) -> tuple[Body, Idempotency | None]:
         """The body as JSON, whatever its content type says, and the request's idempotency."""
-        limit = self.backend.settings.max_request_bytes
-        body = b"".join([chunk async for chunk in self.chunks(limit)])
+        body = await self.body()
         try:
             if len(body) < _QUICK_TO_PARSE:
                 parsed = model.model_validate_json(body)

@@ -1,4 +1,4 @@
-"""What every request passes through: its id, the access check and the log."""
+"""What every request passes through: its id, the access check, the log and its timing."""
 
 import re
 import secrets
@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dynascope_api.access import Access
+from dynascope_api.metrics import RequestTimings
 from dynascope_api.problems import problem_response
 from dynascope_jobs.errors import Problem
 from dynascope_jobs.logs import log, log_event, logging_ids
@@ -18,9 +19,10 @@ _UNLOGGED = {"/healthz", "/readyz"}
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, timings: RequestTimings) -> None:
         self._app = app
         self._access = access
+        self._timings = timings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,5 +57,7 @@ class Gate:
             if scope["path"] not in _UNLOGGED:
                 seconds = round(time.perf_counter() - began, 4)
                 fields = {name: scope.get(name) for name in ("method", "path", "owner")}
+                route = getattr(scope.get("route"), "name", "other")
+                self._timings.add(scope.get("owner"), route, status, seconds)
                 log_event("request", **fields, status=status, seconds=seconds)
         return None

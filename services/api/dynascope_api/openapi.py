@@ -40,14 +40,12 @@ def openapi_document(app: FastAPI) -> Schema:
         "description": "The analysis's result, or with `window` its tracks; null until success.",
         "anyOf": [*(references[model] for model in outputs), {"type": "null"}],
     }
-    schemas["AnyJobSpec"] = schemas["JobSpec"]
-    schemas["BatchSpec"]["properties"]["job"]["anyOf"][0] = _reference("AnyJobSpec")
     mapping = {}
     for name, analysis in CATALOGUE.items():
         title = analysis.parameters.__name__.removesuffix("Params") + "Job"
-        schemas[title] = _job_spec(schemas["JobSpec"], analysis, references) | {"title": title}
+        schemas[title] = _job_spec(schemas["JobRequest"], analysis, references) | {"title": title}
         mapping[name] = _TEMPLATE.format(model=title)
-    schemas["JobSpec"] = {
+    schemas["JobRequest"] = {
         "oneOf": [{"$ref": target} for target in mapping.values()],
         "discriminator": {"propertyName": "analysis", "mapping": mapping},
     }
@@ -75,7 +73,3 @@ def _job_spec(common: Schema, analysis: Analysis[Any], references: dict[Any, Sch
         for name in ("series", *Selection.model_fields):
             del properties[name]
     return spec
-
-
-def _reference(name: str) -> Schema:
-    return {"$ref": _TEMPLATE.format(model=name)}

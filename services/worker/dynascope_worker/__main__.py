@@ -6,9 +6,9 @@ from dynascope_jobs.backend import Backend
 from dynascope_jobs.logs import start_logging
 from dynascope_jobs.settings import load_settings
 from dynascope_worker.pool import run_pool
-from dynascope_worker.sweeper import sweep
+from dynascope_worker.steward import run_steward
 
-PARTS = {"pool": run_pool, "sweeper": sweep}
+PARTS = {"pool": run_pool, "steward": run_steward}
 
 if __name__ == "__main__":
     settings = load_settings()

@@ -1,25 +1,16 @@
 """Puts right what a death left undone, and frees what nobody holds. Any number may run."""
 
-import threading
-import time
-from collections.abc import Callable
-
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.database import key
-from dynascope_jobs.errors import Problem, UnavailableError
+from dynascope_jobs.errors import Problem
 from dynascope_jobs.logs import log_event
 from dynascope_jobs.queues import queue_name
 from dynascope_worker.ledger import Ending
 
-_PAUSE_SECONDS = 0.5
-# After an outage every lease looks expired, so their holders first get time to renew.
-_OUTAGE_PAUSE_SECONDS = 3
 _DAY = 86_400
 _DIED_TOO_OFTEN = Problem.saying(
     500, "The job's worker died in each of three attempts, perhaps for lack of memory."
 )
-
-Chore = Callable[[Backend], bool]
 
 
 def recover_jobs(backend: Backend) -> bool:
@@ -48,31 +39,3 @@ def free_storage(backend: Backend) -> bool:
         with database.connection() as redis:
             redis.zrem(key("garbage"), *garbage)
     return bool(removed or garbage)
-
-
-def keep_doing(chore: Chore, backend: Backend) -> None:
-    """Repeat a chore for ever; at once while it says that there is more to do."""
-    while True:
-        try:
-            if not chore(backend):
-                time.sleep(_PAUSE_SECONDS)
-        except UnavailableError:
-            _await_redis(backend)
-            time.sleep(_OUTAGE_PAUSE_SECONDS)
-
-
-def _await_redis(backend: Backend) -> None:
-    while True:
-        try:
-            with backend.database.connection() as redis:
-                redis.ping()
-                return
-        except UnavailableError:
-            time.sleep(2 * _PAUSE_SECONDS)
-
-
-def sweep(backend: Backend) -> None:
-    # Apart, so that a slow store does not delay the recovery of jobs.
-    threading.Thread(target=keep_doing, args=(free_storage, backend), daemon=True).start()
-    time.sleep(_OUTAGE_PAUSE_SECONDS)
-    keep_doing(recover_jobs, backend)

@@ -11,6 +11,7 @@ local function recount(id, from, to, count)
   if left[1] == '0' and left[2] == '0' then
     write('batch', id, {status = 'finished', ended = now})
     announce(id)
+    notify_of_end('batch', id, 'finished')
   end
 end
 
@@ -76,6 +77,7 @@ end
 -- Its jobs are left to `remove_orphans`, which takes a few at a time so as not to stall Redis.
 function before_delete.batch(batch)
   cancel_batch(batch)
+  forget_delivery(batch.id)
   redis.call('DEL', key('resolved', batch.id))
   redis.call('ZADD', key('orphans'), batch.next, batch.id)
 end

@@ -39,8 +39,10 @@ local function finish(job, status, fields)
   -- Until now, all that the job held was its inline series.
   discard(job.objects)
   redis.call('HDEL', key('job', job.id), 'inline', 'objects')
+  observe(job.owner, 'job|' .. status, job.status == 'running' and now - job.started or 0)
   fields.ended = now
   move(job, status, fields)
+  notify_of_end('job', job.id, status)
 end
 
 local function cancel(job)
@@ -60,7 +62,10 @@ local function held(args)
   return job and job.status == 'running' and job.attempt == args.attempt and job
 end
 
-before_delete.job = cancel
+function before_delete.job(job)
+  cancel(job)
+  forget_delivery(job.id)
+end
 
 function operations.claim(args)
   local job = read('job', args.id)

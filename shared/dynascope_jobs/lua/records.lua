@@ -78,6 +78,12 @@ function operations.discard(args)
   discard(args.object)
 end
 
+local function remember(idempotency, made)
+  if not idempotency then return end
+  write('idempotency', idempotency.key, {fingerprint = idempotency.fingerprint, made = made})
+  redis.call('EXPIRE', key('idempotency', idempotency.key), IDEMPOTENCY_SECONDS)
+end
+
 function operations.replay(args)
   local earlier = read('idempotency', args.idempotency.key)
   if not earlier then return nil end
@@ -103,10 +109,7 @@ function operations.create(new)
     end
     insert(new)
     if new.capacity then redis.call('ZADD', key('waiting', new.kind), now, new.id) end
-    if new.idempotency then
-      write('idempotency', new.idempotency.key, {fingerprint = new.idempotency.fingerprint, made = new.id})
-      redis.call('EXPIRE', key('idempotency', new.idempotency.key), IDEMPOTENCY_SECONDS)
-    end
+    remember(new.idempotency, new.id)
   end
   return {outcome = 'created', record = read(new.kind, new.id)}
 end

@@ -1,4 +1,4 @@
--- What the sweeper asks.
+-- What the sweeper and the metrics ask.
 
 local IN_FLIGHT_SECONDS = 3
 
@@ -11,6 +11,20 @@ function operations.lost_messages(args)
   local ids = redis.call('ZRANGEBYSCORE', waiting, 0, now - IN_FLIGHT_SECONDS, 'LIMIT', 0, count)
   for _, id in ipairs(ids) do redis.call('ZADD', waiting, now, id) end
   return ids
+end
+
+function operations.queue_depths()
+  local in_batches = 0
+  for _, id in ipairs(redis.call('ZRANGE', key('waiting', 'batch'), 0, -1)) do
+    in_batches = in_batches + redis.call('HGET', key('batch', id), 'queued')
+  end
+  return {
+    jobs = redis.call('ZCARD', key('waiting', 'job')),
+    batches = in_batches,
+    monitors = redis.call('ZCOUNT', key('due', 'watch'), 0, now),
+    webhooks = redis.call('ZCARD', key('due', 'delivery')),
+    running = redis.call('ZCARD', key('leases')),
+  }
 end
 
 function operations.due_garbage()

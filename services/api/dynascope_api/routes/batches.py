@@ -1,6 +1,7 @@
 """Batches: many jobs, one table."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -11,11 +12,13 @@ from dynascope_api.answers import (
     Page,
     Paging,
     QueryOptions,
+    WebhookInfo,
     also_as,
     described,
     download,
     moment,
     page,
+    webhook_info,
 )
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
 from dynascope_api.routes.jobs import Status
@@ -42,6 +45,7 @@ class Batch(BaseModel):
     counts: dict[Status, int]
     progress: float = Field(description="The share of its jobs that have ended.")
     warnings: list[str]
+    webhook: WebhookInfo | None
     created: datetime
     ended: datetime | None
 
@@ -66,7 +70,7 @@ class TableOptions(QueryOptions):
     limit: int = Field(1_000, ge=1, le=10_000, description="For JSON; a file has every row.")
 
 
-def _view(batch: Record) -> Batch:
+def _view(caller: Caller, batch: Record, is_new: bool = False) -> Batch:
     total = int(batch["total"])
     return Batch(
         **described(batch),
@@ -75,6 +79,7 @@ def _view(batch: Record) -> Batch:
         counts={status: batch[status] for status in STATUSES},
         progress=1 - (int(batch["queued"]) + int(batch["running"])) / total,
         ended=moment(batch, "ended"),
+        webhook=webhook_info(caller, batch, is_new),
     )
 
 
@@ -94,25 +99,25 @@ async def submit_batch(
     batch = await caller.waited_for("batch", batch, prefer)
     response.status_code = 200 if "ended" in batch else 202
     response.headers["Location"] = f"{router.prefix}/{batch['id']}"
-    return _view(batch)
+    return await run_in_threadpool(_view, caller, batch, is_new=True)
 
 
 @router.get("")
 def list_batches(caller: Caller, paging: Paging) -> Page[Batch]:
     """The batches, newest first."""
-    return page(caller, "batch", paging, _view)
+    return page(caller, "batch", paging, partial(_view, caller))
 
 
 @router.get("/{id}")
 async def get_batch(caller: Caller, id: str, prefer: Prefer = "") -> Batch:
     batch = await run_in_threadpool(caller.record, "batch", id)
-    return _view(await caller.waited_for("batch", batch, prefer))
+    return await run_in_threadpool(_view, caller, await caller.waited_for("batch", batch, prefer))
 
 
 @router.post("/{id}/cancel")
 def cancel_batch(caller: Caller, id: str) -> Batch:
     """Cancel every job that has not ended. The results so far stay."""
-    return _view(caller.backend.batches.cancel(caller.owner, id))
+    return _view(caller, caller.backend.batches.cancel(caller.owner, id))
 
 
 @router.delete("/{id}", status_code=204)

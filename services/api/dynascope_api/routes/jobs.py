@@ -12,13 +12,22 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 
-from dynascope_api.answers import Page, Paging, also_as, download, moment, page
+from dynascope_api.answers import (
+    Page,
+    Paging,
+    WebhookInfo,
+    also_as,
+    download,
+    moment,
+    page,
+    webhook_info,
+)
 from dynascope_api.artifacts import artifact
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
 from dynascope_jobs.errors import ConflictError, Problem, ServiceError
 from dynascope_jobs.logs import log_event
 from dynascope_jobs.records import Record, decode
-from dynascope_jobs.specs import JobSpec
+from dynascope_jobs.specs import JobRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -48,6 +57,7 @@ class JobSummary(BaseModel):
     warnings: list[str] = []
     artifacts: list[Artifact]
     batch: str | None
+    webhook: WebhookInfo | None
     attempts: int
     created: datetime | None
     started: datetime | None
@@ -58,7 +68,7 @@ class Job(JobSummary):
     result: dict[str, Any] | None
 
 
-def _summary(caller: Caller, job: Record) -> JobSummary:
+def _summary(caller: Caller, job: Record, is_new: bool = False) -> JobSummary:
     outcome = decode(job, "outcome")
     artifacts = [
         Artifact(name=name, url=f"{router.prefix}/{job['id']}/artifacts/{name}")
@@ -72,19 +82,21 @@ def _summary(caller: Caller, job: Record) -> JobSummary:
         progress=job.get("progress", 0),
         artifacts=artifacts,
         batch=job.get("batch"),
+        webhook=webhook_info(caller, job, is_new),
         attempts=job.get("attempt", 0),
     )
 
 
-def _json(caller: Caller, job: Record) -> bytes:
+def _json(caller: Caller, job: Record, is_new: bool = False) -> bytes:
     # The result is stored as JSON, and may be long: it is spliced in, not parsed again.
-    head = _summary(caller, job).model_dump_json().encode()
+    head = _summary(caller, job, is_new).model_dump_json().encode()
     return b'%s,"result":%s}' % (head[:-1], caller.backend.jobs.result_json(job))
 
 
-async def _answer(caller: Caller, job: Record, status: int = 200) -> Response:
+async def _answer(caller: Caller, job: Record, is_new: bool = False) -> Response:
+    status = 202 if is_new and "ended" not in job else 200
     return Response(
-        await run_in_threadpool(_json, caller, job), status, media_type="application/json"
+        await run_in_threadpool(_json, caller, job, is_new), status, media_type="application/json"
     )
 
 
@@ -99,18 +111,18 @@ FoundJob = Annotated[Record, Depends(_find)]
     "",
     status_code=202,
     response_model=Job,
-    openapi_extra=takes(JobSpec),
+    openapi_extra=takes(JobRequest),
     responses={200: {"model": Job, "description": "The job ended within `Prefer: wait`."}},
 )
 async def submit_job(
     caller: Caller, prefer: Prefer = "", idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Queue an analysis. With `Prefer: wait=N` the answer is the ended job, if it ends in time."""
-    spec, idempotency = await caller.parse(JobSpec, idempotency_key)
+    spec, idempotency = await caller.parse(JobRequest, idempotency_key)
     job = await run_in_threadpool(caller.backend.jobs.submit, caller.owner, spec, idempotency)
     log_event("job accepted", job=job["id"], analysis=spec.analysis)
     job = await caller.waited_for("job", job, prefer)
-    response = await _answer(caller, job, 200 if "ended" in job else 202)
+    response = await _answer(caller, job, is_new=True)
     response.headers["Location"] = f"{router.prefix}/{job['id']}"
     return response
 

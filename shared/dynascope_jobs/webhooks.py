@@ -1,0 +1,60 @@
+"""Webhooks: where one may be sent, and how its delivery stands."""
+
+import base64
+import secrets
+from typing import Literal
+
+import httpx
+from pydantic import BaseModel, Field
+
+from dynascope.errors import InputError
+from dynascope.parameters import Options
+from dynascope_jobs.records import Record, encode
+from dynascope_jobs.settings import Settings
+
+_PORTS = {"http": 80, "https": 443}
+
+
+class Webhook(Options):
+    """Where to POST the news, signed as Standard Webhooks describes."""
+
+    url: str = Field(max_length=2_000, description="Its host must be allowed by the operator.")
+    secret: str | None = Field(
+        None,
+        pattern=r"^(whsec_)?([A-Za-z0-9+/]{4}){7,21}([A-Za-z0-9+/]{4}|[A-Za-z0-9+/]{3}=|[A-Za-z0-9+/]{2}==)$",
+        description="`whsec_` and 24 to 64 bytes in base64. If left out, one is made and shown "
+        "in the answer to this request alone.",
+    )
+
+
+class Delivery(BaseModel):
+    status: Literal["pending", "delivered", "failed", "disabled"]
+    attempts: int
+    answer: str | None = Field(None, description="What the latest attempt met.")
+
+
+def webhook_fields(webhook: Webhook | None, settings: Settings) -> Record:
+    """What the record of a job, batch or monitor keeps of its webhook."""
+    if webhook is None:
+        return {}
+    allowed_url(webhook.url, settings)
+    secret = webhook.secret or "whsec_" + base64.b64encode(secrets.token_bytes(24)).decode()
+    return {"webhook": encode({"url": webhook.url, "secret": secret})}
+
+
+def allowed_url(text: str, settings: Settings) -> httpx.URL:
+    """The address, parsed by the library that will call it, if the operator allows its host."""
+    try:
+        url = httpx.URL(text)
+        host = f"[{url.host}]" if ":" in url.host else url.host
+    except (httpx.InvalidURL, UnicodeError) as error:
+        raise InputError(f"webhook.url: {error}") from None
+    if url.scheme not in _PORTS or not host or url.userinfo:
+        raise InputError("webhook.url: must be an http or https address, without a user name.")
+    allowed = {entry.strip().lower() for entry in settings.webhook_hosts.split(",")}
+    if not allowed & {host, f"{host}:{url.port or _PORTS[url.scheme]}"}:
+        raise InputError(
+            f"webhook.url: the host {host!r} is not allowed. "
+            "The operator can add it to DYNASCOPE_WEBHOOK_HOSTS."
+        )
+    return url
