@@ -53,6 +53,8 @@ def read_wav(file: BinaryIO, context: Context) -> Table:
     bits = content.find(b"fmt ") + 22
     context.limits.require_values((len(content) - 1_000) * 8 / max(content[bits], 8))
     rate, samples = scipy.io.wavfile.read(io.BytesIO(content))
+    if content.startswith(b"RIFF") and int.from_bytes(content[4:8], "little") > len(content):
+        context.warn("The file is shorter than its header says, so its end may be lacking.")
     if content[bits] == 24:  # scipy leaves these in the high bytes of 32.
         samples = samples >> 8
     context.note(format="wav", sample_rate=rate)

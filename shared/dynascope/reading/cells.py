@@ -25,10 +25,11 @@ def number_pattern(decimal: str) -> str:
     return rf"^{ORNAMENT}?[-+\u2212]?{ORNAMENT}?(?:{digits}|(?i:inf|infinity))\s?{ORNAMENT}?$"
 
 
-_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}"
+_MONTH = rf"(?:{'|'.join(MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 DATE = (
     r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
-    rf"|(?:\d{{1,4}}\.?[-/ ]?)?{_MONTH}\.?[-/ ]?\d{{1,4}}(?:,?[-/ ]\d{{2,4}})?"
+    rf"|\d{{1,4}}\.?[-/ ]?{_MONTH}\.?,?[-/ ]?\d{{1,4}}"
+    rf"|{_MONTH}\.?[-/ ](?:\d\d?,?[-/ ])?\d{{2,4}}|\d{{4}}[-/ ]{_MONTH}"
     r"|\d{4}(?:[-/m]\d\d?|[- ]?q[1-4])|\d\d?/\d{4})"
 )
 CLOCK = r"\d\d?(?::\d\d(?::\d\d)?|\.\d\d\.\d\d)(?:[.,:]\d+)?(?:\s?[ap]m)?"
@@ -36,7 +37,7 @@ ZONE = r"(?:z|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?(?: utc)?|utc|gmt|[a-z]{1,3}t)"
 TIME = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?:(?P<date>{DATE}|\d{{8}}(?=[t _-]\d))"
-    rf"(?:(?P<between>[t_:-]|,? +)(?P<clock>{CLOCK}|\d\d?\.\d\d|\d{{6}}(?:\.\d+)?|\d{{4}})"
+    rf"(?:(?P<between>[t_-]|,? +|(?<=\d{{4}}):)(?P<clock>{CLOCK}|\d\d?\.\d\d|\d{{6}}(?:\.\d+)?|\d{{4}})"
     rf"(?P<zone> ?{ZONE})?)?|(?P<clock_alone>{CLOCK})(?: ?{ZONE})?)",
     re.IGNORECASE | re.ASCII,
 )

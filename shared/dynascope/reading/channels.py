@@ -80,6 +80,11 @@ def _number_columns(
     names = [column.name for column in numbers]
     if ignored := [column.name for column in filled if column.name not in names]:
         context.note(ignored_columns=ignored)
+    texts = [column for column in filled if column.name in ignored and column.dtype == pl.String]
+    if mixed := [
+        c.name for c in texts if sample_of(c).str.contains(r"^\W{0,2}\d[\d.,]*\D*$").any()
+    ]:
+        context.warn(f"Left out for holding more text than plain numbers: {listed(mixed)}.")
     if names:
         return names
     for column in filled:
@@ -145,7 +150,12 @@ def _overlaps(label: pl.Series, time: pl.Series) -> bool:
 
 def _widened(rows: Rows, times: Times, labels: list[pl.Series], context: Context) -> Rows:
     """One channel for each label, and one row for each time, or more where a time is repeated."""
-    label = pl.concat_str([pl.lit(c.cast(pl.String).fill_null("")) for c in labels], separator=" ")
+    codes = [
+        column.cast(pl.Int64, strict=False) if column.dtype.is_float() else column
+        for column in labels
+    ]
+    texts = [column.cast(pl.String).fill_null("").str.strip_chars() for column in codes]
+    label = pl.concat_str(map(pl.lit, texts), separator=" ")
     offsets = times.offsets if isinstance(times.offsets, np.ndarray) else 0
     frame = pl.select(label=label, time=pl.Series(times.values - offsets)).with_row_index("row")
     series = frame["label"].unique(maintain_order=True).to_list()

@@ -16,6 +16,8 @@ from dynascope.reading.table import quoted
 ONE_COLUMN = "\x1f"
 NAMES = {"\t": "tab", ";": ";", "|": "|", ",": ",", " ": "space"}
 _LONGEST_SAMPLE = 600
+# The end of `10:00:00,5` or `2024-01-31 10.25` could belong to the time, but seldom does.
+_TIME_AND_VALUE = re.compile(r":\d\d,\d+$|(\d[-/.]\d+[-/.]\d+|\d{8}) +[\d.]+$")
 
 
 def find_delimiter(lines: list[str], options: ReadOptions) -> str:
@@ -43,6 +45,8 @@ def split(line: str, delimiter: str) -> list[str]:
 
 
 def _data_share(line: str, delimiter: str) -> float:
+    if delimiter == ONE_COLUMN and _TIME_AND_VALUE.search(line):
+        return 0
     cells = [cell.strip() for cell in split(line, delimiter)]
     data = sum(len(cell) for cell in cells if kind_of(cell) != "text")
     return data / max(sum(map(len, cells)), 1)

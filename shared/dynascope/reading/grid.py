@@ -30,7 +30,7 @@ def on_grid(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data]
     if step and (not given or abs(step - given) <= 1e-9 * given):
         return make_axis(times, times.values[0], given or step, context), data
 
-    # Failing all rows, the fullest channel sets the grid: logged events may lie off it.
+    # The fullest channel sets the grid: logged events and other series may lie off it.
     present = ~np.isnan(data)
     leading = times.values[present[present.sum(axis=1).argmax()]]
     if given:
@@ -38,9 +38,8 @@ def on_grid(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data]
             np.ptp(times.values) / given, "A grid of this `step`", _COARSER
         )
         grid: Grid | None = given_grid(leading, given)
-    elif (grid := fit_grid(times.values)) is not None:
-        leading = times.values
-    elif len(leading) > 1:
+    elif (grid := fit_grid(leading)) is None and len(leading) < len(times.values):
+        leading = times.values[present.any(axis=0)] if len(leading) > 1 else times.values
         grid = fit_grid(leading)
     if grid is None:
         raise irregular(times, "The times are too irregular for a grid")

@@ -18,10 +18,13 @@ _QUICK_BYTES = 4_000_000
 _LONG_ARRAY = 50_000
 _LIFTED = "\0array "
 _BATCH = 50_000
+_OPENING = re.compile(
+    rb'(\s*(//|```).*\n)*\s*(\{\s*["}/]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN)\s*[,\]]))'
+)
 
 
 def looks_like_json(head: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN)\s*[,\]]))', head))
+    return bool(_OPENING.match(head))
 
 
 def read_json(file: BinaryIO, context: Context) -> Table:

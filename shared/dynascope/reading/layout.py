@@ -30,6 +30,7 @@ _SUMMARY = re.compile(
     r"(?i)\W*(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|median|min|max|minimum"
     r"|maximum|std|stdev|standard deviation|count|end|eof)\b"
 )
+_DAMAGED_NUMBER = re.compile(r"^\W?\d|\s-?\d+[.,]\d+$")
 _UNIT = re.compile(
     r"[(\[].*|.*[°%/].*|units?|(?i:deg.*|sec|seconds|min|yr|volts?|utc|yyyy.*|hh:.*)"
     r"|[kMGmµunhc]?(s|m|g|V|A|W|Wh|Hz|Pa|N|K|C|bar)|h|pp[mb]|rpm|psi|ka|kyr|-?"
@@ -118,7 +119,8 @@ def _is_data(row: Row, kinds: list[Kind]) -> bool:
         return kind_of(row[key]) == "time" and not row[0].endswith(":")
     found = {kind_of(cell) for cell, kind in zip(row, kinds, strict=False) if kind == "number"}
     fits = len(row) >= len(kinds) and not found & {"text", "time"} and found != {"empty"}
-    return fits and not _SUMMARY.match(row[0])
+    is_units = len(row) > 1 and set(row) == {"-"}
+    return fits and not is_units and not _SUMMARY.match(row[0])
 
 
 def _first_data_row(rows: list[Row], kinds: list[Kind]) -> int:
@@ -128,9 +130,10 @@ def _first_data_row(rows: list[Row], kinds: list[Kind]) -> int:
     # Details above the table can look like data; a header that follows them gives them away.
     for index in range(start + 1, min(start + _HEADER_REACH, len(rows) // 2)):
         row = rows[index]
-        is_header = len(row) >= len(kinds) > 1 and all(kind_of(cell) == "text" for cell in row)
+        if len(row) < max(len(kinds), 2) or any(kind_of(cell) != "text" for cell in row):
+            continue
         is_set_off = not any(rows[index - 1]) or TIME_WORDS.intersection(words(row[_key(kinds)]))
-        if is_header and is_set_off and not is_comment(row[0]) and row not in rows[:start]:
+        if is_set_off and not is_comment(row[0]) and row not in rows[:start]:
             return index + _first_data_row(rows[index:], kinds)
     return start + (start == 0 and _is_numbered_header(rows))
 
@@ -163,6 +166,7 @@ def _header(above: list[Row], kinds: list[Kind]) -> tuple[int | None, Row]:
         score = (
             filled,
             not commented,
+            not all(map(_DAMAGED_NUMBER.search, cells)),
             len(set(texts)) + (not cells[0]),
             any(TIME_WORDS.intersection(words(cell)) for cell in texts),
             2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) <= len(cells),
@@ -189,6 +193,7 @@ def _after_header(
         has_number = any(
             kind == kind_of(cell) == "number" for cell, kind in zip(row, kinds, strict=False)
         )
+        has_number |= kinds == ["number"] and bool(_DAMAGED_NUMBER.search(row[0]))
         if has_number and not any(_SUMMARY.match(cell) for cell in row):
             return index
         context.warn(f"Row {index + 1:,}, {_shown(row)}, is not data and was skipped.")

@@ -41,7 +41,9 @@ def typical_gap(times: NDArray[Any]) -> float:
 
 
 def fit_grid(times: NDArray[Any]) -> Grid | None:
-    """The grid of at least two rising times, or None if they are too irregular to have one."""
+    """The grid of rising times, or None if they are too irregular to have one."""
+    if len(times) < 2:
+        return None
     elapsed = (times - times[0]).astype(np.float64)
     gaps = np.diff(elapsed)
     step = _single_step(gaps)

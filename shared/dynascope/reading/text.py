@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 import numpy as np
@@ -22,6 +22,13 @@ _LONGEST_LINE = 1_000_000
 _BLOCK = 1 << 20
 _SURPLUS = "surplus"
 _TIME_PARTS = [f"(?im)(^| )({part})( |$)" for part in (DATE, f"{CLOCK}(?: ?{ZONE})?")]
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    delimiter: str
+    skipped: int
+    quote: str | None = '"'
 
 
 def as_utf8(file: BinaryIO, context: Context, *, whole: bool = False) -> BinaryIO:
@@ -48,7 +55,8 @@ def read_text(file: BinaryIO, context: Context) -> Table:
         file, delimiter = io.BytesIO(row), ONE_COLUMN
     elif delimiter == " ":
         file = _single_spaced(file, lines)
-    rows, line_numbers = _rows(_head(file), delimiter)
+    head = _head(file)
+    rows, line_numbers = _rows(head, delimiter)
     layout = find_layout(rows, context)
     if delimiter == " " and layout.has_header:
         layout = _aligned_names(layout, lines[line_numbers[context.read_as["header_row"] - 1]])
@@ -56,16 +64,24 @@ def read_text(file: BinaryIO, context: Context) -> Table:
 
     body = None
     if _has_plain_numbers(rows[layout.start :], layout, delimiter):
-        body = _typed_body(file, skipped, delimiter, layout, context)
+        quote = '"' if any('"' in line for line in head[skipped:]) else None
+        body = _typed_body(file, _Dialect(delimiter, skipped, quote), layout, context)
     if body is None:
-        body = _text_body(as_utf8(file, context, whole=True), skipped, delimiter, layout, context)
+        body = _text_body(
+            as_utf8(file, context, whole=True), _Dialect(delimiter, skipped), layout, context
+        )
     table = body_table(body.drop(_SURPLUS), layout, skipped + 1, context)
     _require_even_rows(table, body[_SURPLUS], layout, delimiter)
     return table
 
 
 def _encoding(content: bytes) -> str:
-    if b"\0" not in content[:1_000]:
+    head = content[:1_000]
+    if len(re.findall(rb"[\x01-\x08\x10-\x19]", head)) > len(head) / 25:
+        raise _not_text()
+    if head.count(0) > len(head) / 4:
+        content, likely = head, ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+    else:
         try:
             if not content.isascii():
                 codecs.utf_8_decode(content, "strict", False)
@@ -74,15 +90,17 @@ def _encoding(content: bytes) -> str:
             # Thousands of digits would drown the few letters that tell encodings apart.
             content = content[max(error.start - 100, 0) : error.start + 400]
             likely = ["cp1252", "cp1251", "cp932", "gb18030", "latin_1"]
-    else:
-        content, likely = content[:1_000], ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(content, cp_isolation=likely, threshold=10, enable_fallback=False)
+    matches = from_bytes(content, cp_isolation=likely, threshold=10)
+    if (best := matches.best()) is None:
+        raise _not_text()
     sound = [name for match in matches if match.chaos < 0.5 for name in match.could_be_from_charset]
-    if best := matches.best():
-        return codecs.lookup(likely[0] if likely[0] in sound else best.encoding).name
-    raise InputError(
+    return codecs.lookup(likely[0] if likely[0] in sound else best.encoding).name
+
+
+def _not_text() -> InputError:
+    return InputError(
         "The file is not text, nor in another format that can be read. "
         "Send CSV, xlsx, Parquet, npy, JSON, WAV or MATLAB data."
     )
@@ -171,14 +189,14 @@ def _has_plain_numbers(rows: list[Row], layout: Layout, delimiter: str) -> bool:
 
 
 def _typed_body(
-    file: BinaryIO, skipped: int, delimiter: str, layout: Layout, context: Context
+    file: BinaryIO, dialect: _Dialect, layout: Layout, context: Context
 ) -> pl.DataFrame | None:
     """The quick way, for a body that polars reads as it stands. None if it is not that clean."""
     if context.options.decimal == ",":
         return None
     types = [pl.Float64() if kind == "number" else pl.String() for kind in layout.kinds]
     try:
-        body = _read_csv(file, skipped, delimiter, types, context)
+        body = _read_csv(file, dialect, types, context)
     except pl.exceptions.ComputeError:
         return None
     only_empty_cells = len(types) == 1 and body.to_series().has_nulls()
@@ -188,40 +206,41 @@ def _typed_body(
     return body
 
 
-def _text_body(
-    file: BinaryIO, skipped: int, delimiter: str, layout: Layout, context: Context
-) -> pl.DataFrame:
+def _text_body(file: BinaryIO, dialect: _Dialect, layout: Layout, context: Context) -> pl.DataFrame:
     content = file.read()
     if b'"' in content:
-        content = content.replace(f'{delimiter} "'.encode(), f'{delimiter}"'.encode())
+        content = content.replace(
+            f'{dialect.delimiter} "'.encode(), f'{dialect.delimiter}"'.encode()
+        )
         if len(layout.kinds) == 1:
             content = content.replace(b'""\n', b"nan\n")
     types = [pl.String()] * len(layout.kinds)
     try:
-        body = _read_csv(io.BytesIO(content), skipped, delimiter, types, context)
+        body = _read_csv(io.BytesIO(content), dialect, types, context)
     except pl.exceptions.ComputeError:  # A quote that is never closed is only a character.
-        body = _read_csv(io.BytesIO(content), skipped, delimiter, types, context, quote=None)
+        body = _read_csv(io.BytesIO(content), replace(dialect, quote=None), types, context)
     cells = pl.all().str.strip_chars(' \t"\u00a0')
     return body.select(pl.when(cells != "").then(cells))
 
 
 def _read_csv(
-    file: BinaryIO,
-    skipped: int,
-    delimiter: str,
-    types: Sequence[pl.DataType],
-    context: Context,
-    quote: str | None = '"',
+    file: BinaryIO, dialect: _Dialect, types: Sequence[pl.DataType], context: Context
 ) -> pl.DataFrame:
+    # Told to stop after so many rows, polars drops rows at a stray quote without an error.
+    most_rows = None if dialect.quote else context.limits.values // max(len(types) - 1, 1) + 1
     file.seek(0)
+    if dialect.quote:
+        lines = sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b""))
+        context.require_shape(lines - dialect.skipped, len(types))
+        file.seek(0)
     body = pl.read_csv(
         file,
         has_header=False,
-        separator=delimiter,
-        quote_char=quote,
-        skip_lines=skipped,
+        separator=dialect.delimiter,
+        quote_char=dialect.quote,
+        skip_lines=dialect.skipped,
         schema={str(index): dtype for index, dtype in enumerate(types)} | {_SURPLUS: pl.String()},
-        n_rows=context.limits.values // max(len(types) - 1, 1) + 1,
+        n_rows=most_rows,
         missing_columns="insert",
         extra_columns="ignore",
         truncate_ragged_lines=True,

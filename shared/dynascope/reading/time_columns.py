@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dynascope.reading.cells import TIME_WORDS, kind_of, words
 from dynascope.reading.dates import DAY
-from dynascope.reading.table import Context, Table, sample_of
+from dynascope.reading.table import Context, Table, position_of, sample_of
 from dynascope.reading.times import (
     COUNTERS,
     UNITS,
@@ -27,8 +27,11 @@ from dynascope.reading.times import (
 )
 from dynascope.reading.values import holds_numbers, to_numbers
 
-_MAYBE_TIME = COUNTERS | {"t", "ts", "sec", "secs", "seconds", "ms", "millis", "minutes", "hours"}
+_MAYBE_TIME = {"t", "ts", "sec", "secs", "seconds", "ms", "millis", "minutes", "hours"}
 _MAYBE_TIME |= {"day", "days", "hour", "month", "yr", "years", "ka", "kyr", "bp", "mjd", "jd"}
+_CERTAIN = 3
+_LONG_RUN = 20
+_LOOKED_AT = 10_000
 _PARTS = (
     {"year", "yr", "yyyy", "yy", "jahr"},
     {"month", "mo", "mon", "mm", "monat"},
@@ -90,59 +93,72 @@ def _date_column(columns: list[pl.Series]) -> pl.Series | None:
     dated = [column for column, shape in zip(columns, shapes, strict=True) if shape == "date"]
     if dated:
         return max(dated, key=lambda column: min(sample_of(column).n_unique(), 3))
-    compact = (c for c in columns if "date" in words(c.name) and c.dtype.is_numeric())
+    compact = (c for c in columns if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\.0)?", str(c[0])))
     clocks = (column for column, shape in zip(columns, shapes, strict=True) if shape)
     clock = next(clocks, None)
     return None if clock is None else next(compact, clock)
 
 
 def _number_column(columns: list[pl.Series], table: Table, context: Context) -> pl.Series | None:
-    """A column named as the time, or one that may be the time and runs in order."""
+    """The column most plainly named as the time, of those whose values could be times."""
     is_events = context.options.kind == "events"
     columns = [column for column in columns if holds_numbers(column, context)]
-    if not is_events:
-        asked = {
-            table.find(n).name for n in context.options.column if n in table.names or n.isdecimal()
-        }
-        if table.time_by is None or len(columns) < 2:
-            return None
-        columns = [column for column in columns if column.name not in asked]
-    doubtful = []
-    for column in columns:
-        name = words(column.name) or [""]
-        if name[0] in TIME_WORDS and (len(name) == 1 or name[1] in {*UNITS, *TIME_WORDS, "stamp"}):
+    if not is_events and (table.time_by is None or len(columns) < 2):
+        return None
+    asked = {position_of(name, table.names) for name in context.options.column}
+    if is_events and asked - {None}:
+        return table.find(context.options.column[0])
+    asked_names = {table.names[position] for position in asked if position is not None}
+    columns = [column for column in columns if column.name not in asked_names]
+    first = [column for column in columns[:1] if column.name == table.names[0]]
+    candidates = sorted(
+        (c for c in columns if _name_rank(c.name)), key=lambda c: -_name_rank(c.name)
+    )
+    certain = [column for column in candidates if _name_rank(column.name) == _CERTAIN]
+    certain = certain or [column for column in first if column.name == "t"]
+    if table.time_by == "values":
+        candidates += [column for column in first if len(column) > 2]
+    if len(certain) == len(candidates) == 1:
+        return certain[0]
+    for column in candidates:
+        if _looks_like_times(to_numbers(column.head(_LOOKED_AT), table, context).to_numpy()):
             return column
-        if TIME_WORDS.intersection(name) or name[0] in _MAYBE_TIME:
-            doubtful.append((column, 2))
-    doubtful.sort(key=lambda found: words(found[0].name)[0] in COUNTERS)
-    first = columns[0] if columns and columns[0].name == table.names[0] else None
-    if first is not None and table.time_by == "values":
-        doubtful.append((first, 3))
-    for column, fewest in doubtful:
-        if len(column) >= fewest and _runs_in_order(to_numbers(column, table, context).to_numpy()):
-            return column
-    if first is not None and len(first) > 2 and _is_timestamps(first, table, context):
-        return first
-    return columns[0] if is_events and columns else None
+    stamps = [column for column in first if _is_timestamps(column, table, context)]
+    return next(iter([*certain, *stamps, *(columns if is_events else [])]), None)
 
 
-def _runs_in_order(values: NDArray[np.float64]) -> bool:
-    """Whether the values only rise or only fall: evenly, or for too long to be chance."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        gaps = np.diff(values[:100_000]) * np.sign(values[-1] - values[0])
-        if not ((gaps >= 0).all() and np.mean(gaps > 0) > 0.9):
-            return False
-        return len(gaps) >= 30 or bool(np.ptp(gaps) <= 0.05 * gaps.max())
+def _name_rank(name: str) -> int:
+    """How surely a name is a time's: `time (s)` is, `t` may be, and `index` is a last resort."""
+    said = words(name) or [""]
+    if said[0] in TIME_WORDS and (len(said) == 1 or said[1] in {*UNITS, *TIME_WORDS, "stamp"}):
+        return _CERTAIN
+    if TIME_WORDS.intersection(said) or said[0] in _MAYBE_TIME:
+        return 2
+    return int(name.lower() in COUNTERS)
+
+
+def _looks_like_times(values: NDArray[np.float64]) -> bool:
+    """Whether the values are evenly spaced in any order, or run one way for too long for chance."""
+    values = values[np.abs(values) < 1e100]
+    spacing = np.diff(np.unique(values))
+    if len(spacing) < max(0.8 * len(values) - 1, 1):
+        return False
+    share_even = np.mean(np.abs(spacing - np.median(spacing)) <= 0.05 * spacing)
+    gaps = np.diff(values)
+    if (gaps >= 0).all() or (gaps <= 0).all():
+        return len(gaps) >= _LONG_RUN or bool(share_even >= (0.6 if len(gaps) > 3 else 1))
+    return len(gaps) >= _LONG_RUN and bool(share_even >= 0.9)
 
 
 def _is_timestamps(column: pl.Series, table: Table, context: Context) -> bool:
     """Whether a first column whose name says nothing holds Unix or compact times."""
-    if kind_of(str(column[0])) != "number" or len(re.match(r"\d*", str(column[0]))[0]) < 8:  # type: ignore[index]
+    if len(column) < 3 or not re.match(r"\d{8}", str(column[0])):
         return False
     values = to_numbers(column, table, context).to_numpy()
-    if not np.isfinite(values).all() or not (table.time_by == "values" or _runs_in_order(values)):
+    if not np.isfinite(values).all():
         return False
-    is_even = _runs_in_order(np.unique(values)) and np.ptp(values) < values[0] / 2
+    steps = np.diff(np.unique(values[:_LOOKED_AT]))
+    is_even = len(steps) > 1 and np.mean(steps == np.median(steps)) >= 0.6
     return bool(compact_digits(values, "") or (is_even and epoch_unit(values, 1e9)))
 
 

@@ -95,7 +95,8 @@ def from_numbers(values: NDArray[np.float64], name: str, table: Table, context: 
         texts = texts + "01" if digits == 6 else texts
         texts = texts.str.pad_end(14, "0").str.replace(r"^(\d{8})", "${1}T")
         return Times(parse_dates(texts, table, context).clock)
-    is_day_number = values[0] > 10_000 and values[0] < 80_000 and "date" in words(name)
+    is_dated = {"date", "datetime", "timestamp"}.intersection(words(name))
+    is_day_number = 20_000 < values[0] < 60_000 and (is_dated or "sheet" in context.read_as)
     if unit == "excel" or (unit is None and is_day_number):
         context.note(time_unit="excel")
         # Day numbers carry about ten microseconds of rounding.

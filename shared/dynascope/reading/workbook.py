@@ -1,7 +1,8 @@
 """Excel workbooks."""
 
 import zipfile
-from typing import BinaryIO
+from functools import cache
+from typing import BinaryIO, Literal
 
 import fastexcel
 import polars as pl
@@ -27,14 +28,26 @@ def read_workbook(file: BinaryIO, archive: zipfile.ZipFile, context: Context) ->
     )
 
     # As text, a number cell keeps only nine decimals, so numbers are read a second time.
-    numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = [
-        _exact(text, number) if kind == "number" else text
-        for text, number, kind in zip(
-            texts[layout.start :], numbers[layout.start :], layout.kinds, strict=True
-        )
-    ]
+    numbers = _load(book, sheet, "float")[layout.start :]
+    columns = texts[layout.start :].get_columns()
+    # Only a number cell has a truth value, which tells it from text that looks like one.
+    is_number_cell = cache(lambda: _load(book, sheet, "boolean")[layout.start :])
+    for index, (text, number) in enumerate(zip(columns, numbers, strict=True)):
+        if layout.kinds[index] != "number":
+            continue
+        if text.null_count() == number.null_count():
+            columns[index] = number
+        elif text.str.contains(r"\d,\d").any():
+            columns[index] = _as_text(number.set(is_number_cell()[:, index].is_null(), None), text)
+        else:
+            columns[index] = _as_text(number, text)
     return body_table(pl.DataFrame(columns), layout, layout.start + 1, context)
+
+
+def _load(
+    book: fastexcel.ExcelReader, sheet: str, dtype: Literal["string", "float", "boolean"]
+) -> pl.DataFrame:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, context: Context) -> tuple[str, pl.DataFrame]:
@@ -47,7 +60,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, context: Context) -> tuple[str, p
         names = [names[position]]
     most, chosen, texts = 0, "", pl.DataFrame()
     for name in names:
-        cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        cells = _load(book, name, "string")
         count = sum(int(column.str.contains(r"^-?\d").sum()) for column in cells)
         if count > most:
             most, chosen, texts = count, name, cells
@@ -59,12 +72,12 @@ def _choose_sheet(book: fastexcel.ExcelReader, context: Context) -> tuple[str, p
     return chosen, texts.select(pl.when(stripped != "").then(stripped))
 
 
-def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
-    if text.null_count() == number.null_count():
-        return number
-    # With an exponent, `1.234` cannot be taken for a thousand and more.
-    exact = number.cast(pl.String).str.replace(r"^([-\d.]+)$", "${1}e0")
-    return exact.fill_null(text)
+def _as_text(number: pl.Series, text: pl.Series) -> pl.Series:
+    """The numbers among the text cells, without a decimal mark: 2.5 is written 25e-1."""
+    parts = number.cast(pl.String).str.extract_groups(r"^(-?\d+)\.?(\d*)(?:e\+?(-?\d+))?$")
+    whole, decimals, exponent = parts.struct.unnest()
+    exponent = exponent.cast(pl.Int64).fill_null(0) - decimals.str.len_bytes()
+    return (whole + decimals + "e" + exponent.cast(pl.String)).fill_null(text).alias(text.name)
 
 
 def _require_modest(archive: zipfile.ZipFile, context: Context) -> None:

@@ -1,0 +1,156 @@
+import gzip
+import json
+import pickle
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+import scipy
+
+from dynascope import InputError, TooLargeError
+from dynascope.reading import Limits, ReadOptions, SeriesDocument, read_document
+from tests.library.reading.helpers import reading, series, timed
+from tests.library.reading.samples import VALUES, mat, samples, workbook, written, zipped
+
+SAMPLES = samples()
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_format_gives_the_same_values(name):
+    for content in (SAMPLES[name], gzip.compress(SAMPLES[name]))[: 1 if "zip" in name else 2]:
+        found = series(content)
+        np.testing.assert_allclose(found.values, VALUES, rtol=1e-15)
+        assert found.time.step == pytest.approx({"npy": 1, "wav": 1 / 8_000}.get(name, 600))
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_format_keeps_to_the_limits(name):
+    for limits in (Limits(values=39), Limits(bytes=300)):
+        with pytest.raises(TooLargeError, match="limit"):
+            reading(SAMPLES[name], limits)
+
+
+def test_a_workbook_of_several_untidy_sheets():
+    rows = [["Report"], [], ["t", "x"], [0, 1.234], [1, "n/a"], [2, 1e-12], ["Total", 9]]
+    book = workbook(Notes=[["Version", 2]], Data=rows)
+    np.testing.assert_array_equal(series(book).values, [1.234, np.nan, 1e-12])
+    assert series(book, sheet="notes").values.tolist() == [2]
+
+
+def test_numbers_stored_as_text_in_a_workbook():
+    book = workbook(A=[["x"], ["1,5"], [1.234], ["1.234"], [-2.5e-9]])
+    assert series(book).values.tolist() == [1.5, 1.234, 1234, -2.5e-9]
+
+
+def test_prometheus_series_are_named_by_their_labels():
+    result = [
+        {"metric": {"__name__": "up", "job": "db", "pod": pod}, "values": [[1, "1"], [2, value]]}
+        for pod, value in [("a", "NaN"), ("b", "3")]
+    ]
+    found = series(json.dumps({"resultType": "matrix", "result": result}))
+    assert found.channels == ('up{pod="a"}', 'up{pod="b"}')
+    np.testing.assert_array_equal(found.data, [[1, np.nan], [1, 3]])
+
+
+def test_influx_tables_become_channels():
+    head = (
+        "#datatype,string,long,dateTime:RFC3339,double,string\n,result,table,_time,_value,_field\n"
+    )
+    tables = [
+        head + "".join(f",,{n},2024-01-01T00:00:0{s}Z,{s + n},{name}\n" for s in range(3))
+        for n, name in enumerate(["a", "b"])
+    ]
+    found = series("\n".join(tables))
+    assert (found.channels, found.data.tolist()) == (("a", "b"), [[0, 1, 2], [1, 2, 3]])
+
+
+def test_a_document_names_its_channels():
+    document = SeriesDocument(values=[[1, 2], [2, None]], channels=["time", "b"], step=2, name="n")
+    found = read_document(document, ReadOptions(), Limits())
+    assert (found.name, found.series.channels, found.series.time.step) == ("n", ("time", "b"), 2)
+    assert found.series.missing == (0, 1)
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_long_json_arrays_read_as_short_ones_do(indent):
+    values = [None, *np.random.default_rng(0).normal(size=6_000).tolist(), None]
+    times = np.datetime_as_string(np.datetime64("2024-01-01T00:00:00") + np.arange(6_002)).tolist()
+    found = series(json.dumps({"times": times, "values": values}, indent=indent))
+    np.testing.assert_array_equal(found.values, np.array(values, float))
+    assert found.time.at(6_001) == times[-1]
+    for stray in ("7", True):
+        with pytest.raises(InputError, match="values"):
+            series(json.dumps({"values": [*values, stray]}, indent=indent))
+
+
+def test_matrices_have_time_along_their_longer_side():
+    matrix = np.arange(20.0).reshape(2, 10)
+    for saved in (matrix, matrix.T):
+        np.testing.assert_array_equal(
+            series(written(lambda f, a=saved: np.save(f, a))).data, matrix
+        )
+        np.testing.assert_array_equal(series(mat(x=saved)).data, matrix)
+
+
+def test_clipped_sound_is_no_sentinel():
+    sound = np.array([[0, 1], [-32768, 2], [3, 1]], np.int16)
+    found = series(written(lambda file: scipy.io.wavfile.write(file, 100, sound)))
+    assert (found.data.tolist(), found.time.unit) == (sound.T.tolist(), "s")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pickle.dumps([1.0]), "pickle"),
+        (written(lambda file: np.save(file, np.array([{}]))), "pickle"),
+        (written(lambda file: np.save(file, np.array([1j]))), "complex"),
+        (written(lambda file: np.save(file, np.ones((2, 2, 2)))), "3 dimensions"),
+        (zipped(a="1", b="2"), "several files"),
+        (np.random.default_rng(0).bytes(2_000), "not text"),
+        (b'{"values": [1, 2], "colour": 1}', "colour: unknown field"),
+        (b'{"value": [1, 2]}', "values: Field required"),
+        (b'{"values": [1, "a"]}', "values.1"),
+        (b'{"values": []}', "empty"),
+        (b'{"values": [null]}', "missing"),
+        (b'{"values": [[1, 2], [3]]}', "Row 2"),
+        (b'{"values": [1, 2], "times": [1]}', "one time for each"),
+        (b'{"values": [1, 2', "not valid"),
+        (b'{"status": "success", "data": {"resultType": "matrix", "result": []}}', "empty"),
+        (b"[" * 5_000, "not valid"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_name_their_cause(content, message):
+    with pytest.raises(InputError, match=message):
+        series(content)
+
+
+@pytest.mark.parametrize(
+    "bomb",
+    [
+        lambda: gzip.compress(b"0\n" * 500_000) * 50,
+        lambda: zipped(table=b"0\n" * 15_000_000),
+        lambda: mat(True, x=np.zeros(4_000_000)),
+        lambda: written(pl.DataFrame({"x": np.zeros(4_000_000)}).write_parquet),
+        lambda: workbook(A={0: [1], 1_000_000: [None] * 16_000 + [2]}),
+        lambda: SAMPLES["npy"].replace(b"(40,), }        ", b"(4000000000,), }"),
+        lambda: timed([0, 1, 2, 3, 4, 1e12]).encode(),
+    ],
+    ids=["gzip", "zip", "mat", "parquet", "xlsx", "npy", "grid"],
+)
+def test_a_small_file_cannot_claim_much_memory(bomb):
+    content = bomb()
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooLargeError):
+            reading(content, Limits(bytes=20_000_000, values=1_000_000))
+        assert tracemalloc.get_traced_memory()[1] < 12_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("options", [{}, {"resample": "linear"}, {"kind": "events"}])
+def test_a_tiny_step_is_refused(options):
+    with pytest.raises(TooLargeError, match="step"):
+        series(timed([0, 1, 2]), step=1e-12, **options)
