@@ -37,7 +37,8 @@ def choose_reconstruction(
     trial = fullest_stretch(values, _TRIAL_STATES * lag)
     smoothing = smoothing or _affordable_smoothing(trial, max(round(0.6 * quarter), 1))
     usual = _FLOW_DIMENSIONS if quarter > 2 or is_smooth(trial) else _MAP_DIMENSIONS
-    dimensions = [dimension] if dimension else usual
+    most = _affordable_dimension(trial, lag)
+    dimensions = [dimension] if dimension else sorted({min(each, most) for each in usual})
     candidates = [Reconstruction(each, lag, theiler, smoothing) for each in dimensions]
     fitting = [each for each in candidates if 2 * each.span <= values.size]
     if len(fitting) > 1:
@@ -65,7 +66,7 @@ def choose_steps(values: Floats, reconstruction: Reconstruction) -> int:
     lag = reconstruction.lag
     signal, _ = prepared(fullest_stretch(values, _TRIAL_STATES * lag), reconstruction.smoothing)
     longest = max(min(_MOST_LAGS_FOLLOWED * lag, signal.size // 4, MOST_STEPS), 2)
-    pairs = diverging_pairs(signal, reconstruction, 0, 1, _TRIAL_REFERENCES)
+    pairs = diverging_pairs(signal, reconstruction, 0, 1, _trial_references(signal))
     curve = follow(signal, pairs, reconstruction, longest, stride=lag)
     renewal = -(-reconstruction.span // lag)
     return max(min((levelling_step(curve, renewal) or renewal + 50) * lag, longest), 2)
@@ -88,9 +89,14 @@ def fullest_start(values: Floats, length: int) -> int:
         return 0
     block = max(length // 8, 1)
     changing = (values[1:] > values[:-1]) | (values[1:] < values[:-1])
-    by_block = np.count_nonzero(changing[: changing.size // block * block].reshape(-1, block), 1)
+    by_block = [np.count_nonzero(changing[at : at + block]) for at in range(0, values.size, block)]
     scores = np.convolve(by_block, np.ones(length // block), "valid")
     return min(int(np.argmax(scores >= 0.9 * scores.max())) * block, values.size - length)
+
+
+def _trial_references(signal: Floats) -> int:
+    """With holes, only a few of the pairs can be measured at any one step."""
+    return _TRIAL_REFERENCES * (10 if np.isnan(signal).mean() > 0.01 else 1)
 
 
 def _affordable_smoothing(values: Floats, wanted: int) -> int:
@@ -100,13 +106,25 @@ def _affordable_smoothing(values: Floats, wanted: int) -> int:
     return wanted if separate_holes * wanted * 20 < values.size else 1
 
 
+def _affordable_dimension(values: Floats, lag: int) -> int:
+    """The longest state for which holes leave a quarter of the values that are present."""
+    present = ~np.isnan(values)
+    whole, dimension = present, 1
+    while dimension < _FLOW_DIMENSIONS[-1] and whole.size > lag:
+        whole = whole[:-lag] & present[dimension * lag :]
+        if 4 * np.count_nonzero(whole) < np.count_nonzero(present):
+            break
+        dimension += 1
+    return max(dimension, 2)
+
+
 def _best_forecaster(values: Floats, candidates: list[Reconstruction]) -> Reconstruction:
     best = candidates[0]
     signal, _ = prepared(values, best.smoothing)
     horizons = _HORIZONS * max(best.smoothing, best.lag)
     least, misses = np.inf, 0
     for candidate in candidates:
-        made = neighbour_forecasts(signal, candidate, horizons, _TRIAL_REFERENCES)
+        made = neighbour_forecasts(signal, candidate, horizons, _trial_references(signal))
         score = np.log(made.root_mean_square() + IDENTICAL).mean()
         if score < least - _WORTHWHILE:
             best, least, misses = candidate, score, 0

@@ -25,8 +25,9 @@ def divergence_curve(
 ) -> Floats:
     """The average log distance between a state and its neighbours, 0 to `steps` samples later.
 
-    One neighbour gives Rosenstein's curve, and several give Kantz's. Pairs that touch a hole or
-    are identical are left out, and a step at which none is left is NaN.
+    One neighbour gives Rosenstein's curve, and several give Kantz's. Neighbours are states without
+    holes; later, a distance is scaled up from the values that both have, if that is most of them.
+    Identical pairs are left out, and a step at which no pair is left is NaN.
     """
     signal, spread = prepared(values, reconstruction.smoothing)
     pairs = diverging_pairs(signal, reconstruction, steps, neighbours, references)
@@ -98,7 +99,8 @@ def _square_distances(
 ) -> None:
     """For each state and step, its mean square distance from its partners; NaN if it has none."""
     steps, reach = out.shape[1], (dimension - 1) * lag
-    gaps, squares = np.empty(steps + reach), np.empty(steps)
+    gaps, present = np.empty(steps + reach), np.empty(steps + reach)
+    squares, known = np.empty(steps), np.empty(steps)
     sums, members = np.zeros(steps), np.zeros(steps)
     for row in range(times.size):
         for partner in partners[row]:
@@ -107,16 +109,18 @@ def _square_distances(
             ours, theirs = signal[times[row] :: stride], signal[partner::stride]
             length = min(gaps.size, ours.size, theirs.size)
             for i in range(length):
-                gaps[i] = (ours[i] - theirs[i]) ** 2
+                gap = (ours[i] - theirs[i]) ** 2
+                gaps[i], present[i] = (gap, 1.0) if gap == gap else (0.0, 0.0)
             for step in range(length - reach):
-                squares[step] = gaps[step]
-            for coordinate in range(1, dimension):
-                later = gaps[coordinate * lag :]
+                squares[step] = known[step] = 0.0
+            for coordinate in range(dimension):
+                later, later_present = gaps[coordinate * lag :], present[coordinate * lag :]
                 for step in range(length - reach):
                     squares[step] += later[step]
+                    known[step] += later_present[step]
             for step in range(length - reach):
-                apart = squares[step] > IDENTICAL**2
-                sums[step] += squares[step] if apart else 0.0
+                apart = (squares[step] > IDENTICAL**2) & (2 * known[step] > dimension)
+                sums[step] += squares[step] * dimension / known[step] if apart else 0.0
                 members[step] += 1.0 if apart else 0.0
         for step in range(steps):
             out[row, step] = sums[step] / members[step]

@@ -1,5 +1,6 @@
 """The figures of `characteristics`."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from dynascope.characteristics.results import Characteristics
 
 
+_SINGULAR = {unit: unit[:-1] for unit in ("samples", "days", "months", "years", "time units")}
+
+
 def overview(result: "Characteristics", figure: "Figure") -> None:
     figure.set_size_inches(9, 6.4)
     panels = figure.subplots(2, 2).ravel()
@@ -28,14 +32,20 @@ def divergence(lyapunov: Lyapunov, time: TimeAxis, figure: "Figure") -> None:
     _draw_divergence(figure.subplots(), lyapunov, time)
 
 
-def rate_unit(time: TimeAxis) -> str:
-    """What a rate is counted per."""
-    return "sample" if time.kind == "index" else (time.unit or "time unit").removesuffix("s") or "s"
+def rate_scale(time: TimeAxis, steps: int) -> tuple[float, str]:
+    """The size of a sample, and the words for a rate, in the unit that suits `steps` samples."""
+    scale, unit = duration_scale(time, steps)
+    return scale, f"per {_SINGULAR.get(unit, unit)}"
+
+
+def exponent_text(lyapunov: Lyapunov, time: TimeAxis) -> str:
+    scale, per_unit = rate_scale(time, lyapunov.curve.size)
+    return f"{(lyapunov.exponent_per_sample or 0) / scale:.3g} {per_unit}"
 
 
 def _draw_divergence(axes: "Axes", lyapunov: Lyapunov, time: TimeAxis) -> None:
     if lyapunov.exponent_per_sample is None:
-        _say(axes, "Lyapunov exponent: too few distinct neighbours")
+        _say(axes, "Lyapunov exponent: none", lyapunov.reason)
         return
     curve, (first, last) = lyapunov.curve, lyapunov.fit_range
     scale, unit = duration_scale(time, curve.size)
@@ -49,7 +59,7 @@ def _draw_divergence(axes: "Axes", lyapunov: Lyapunov, time: TimeAxis) -> None:
     margin = max(1 - (high - low), 0) / 2
     trust = "" if lyapunov.reliable else " (not reliable)"
     axes.set(
-        title=f"Lyapunov exponent: {lyapunov.exponent:.3g} per {rate_unit(time)}{trust}",
+        title=f"Lyapunov exponent: {exponent_text(lyapunov, time)}{trust}",
         xlabel=f"time since they were neighbours ({unit})",
         ylabel="log distance",
         ylim=(low - margin, high + margin),
@@ -62,15 +72,16 @@ def _draw_correlation_sums(axes: "Axes", result: "Characteristics") -> None:
     sums, dimension = result.correlation_sums, result.correlation_dimension
     title = f"Correlation dimension: {'none' if dimension is None else f'{dimension:.2f}'}"
     if sums is None or not sums.sums.any():
-        _say(axes, title)
+        _say(axes, title, result.undefined["correlation_dimension"])
         return
     for index, row in enumerate(sums.sums):
         label = f"embedding dimension {index + 1}" if index in (0, len(sums.sums) - 1) else None
         colour = colormaps["viridis"](0.85 * index / len(sums.sums))
         axes.loglog(sums.radii[row > 0], row[row > 0], color=colour, label=label)
-    if sums.scaling_range:
+    if dimension and sums.scaling_range:
         axes.axvspan(*sums.scaling_range, color="C1", alpha=0.08, linewidth=0)
     axes.set(title=title, xlabel="distance", ylabel="share of pairs that are closer")
+    axes.set_ylim(min(axes.get_ylim()[0], 0.01), 1)
     axes.legend(loc="upper left")
 
 
@@ -87,14 +98,17 @@ def _draw_pacf(axes: "Axes", result: "Characteristics") -> None:
 def _draw_entropies(axes: "Axes", result: "Characteristics") -> None:
     rates = result.generalized_entropies
     if rates is None:
-        _say(axes, "Generalized entropies: none")
+        _say(axes, "Generalized entropies: none", result.undefined["generalized_entropies"])
         return
-    axes.plot(result.entropy_orders, rates, "o-")
+    scale, per_unit = rate_scale(result.time, result.lyapunov.curve.size)
+    rates = rates * result.time.step / scale
+    axes.plot(result.entropy_orders, rates, "o-", clip_on=False)
     axes.set(title="Generalized entropies", xlabel="order")
-    axes.set_ylabel(f"nats per {rate_unit(result.time)}")
+    axes.set_ylabel(f"nats {per_unit}")
     axes.set_ylim(min(rates.min(), 0), 1.15 * rates.max() or 1)
 
 
-def _say(axes: "Axes", title: str) -> None:
+def _say(axes: "Axes", title: str, reason: str) -> None:
     axes.set_title(title)
+    axes.text(0.5, 0.5, textwrap.fill(reason, 45), ha="center", va="center", color="grey")
     axes.set_axis_off()

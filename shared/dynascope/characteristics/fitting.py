@@ -59,7 +59,7 @@ def slope(curve: Floats, fit_range: tuple[int, int]) -> float | None:
     if steps.size < 2:
         return None
     offsets = steps - steps.mean()
-    return float(offsets @ stretch[steps] / (offsets @ offsets))
+    return float(offsets @ (stretch[steps] - stretch[steps[0]]) / (offsets @ offsets))
 
 
 def _reaching(curve: Floats, level: float) -> int:

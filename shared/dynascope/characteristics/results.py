@@ -1,5 +1,6 @@
 """What `characteristics` returns."""
 
+import math
 from functools import partial
 
 from pydantic import Field
@@ -60,8 +61,8 @@ def exponent_sentence(lyapunov: Lyapunov, time: TimeAxis) -> str:
     rate = lyapunov.exponent_per_sample
     if rate is None:
         return "There is no Lyapunov exponent."
-    stated = f"{lyapunov.exponent:.3g} per {figures.rate_unit(time)}"
+    stated = figures.exponent_text(lyapunov, time)
     if not lyapunov.reliable:
         return f"The Lyapunov exponent comes out at {stated}, which is not reliable."
-    doubling = duration_text(time, float(f"{0.6931 / rate:.2g}"))
+    doubling = duration_text(time, float(f"{math.log(2) / rate:.2g}"))
     return f"The largest Lyapunov exponent is {stated}: small errors double every {doubling}."

@@ -47,7 +47,11 @@ def _square_gaps(signal: Floats, pairs: Pairs, reconstruction: Reconstruction, s
     states = signal[pairs.times[:, np.newaxis, np.newaxis] + delays]
     path = signal.take((pairs.partners + slides)[:, :, np.newaxis] + delays, mode="clip")
     hops, offsets = np.diff(path, axis=1), states - path[:, :-1]
+    known = ~np.isnan(hops + offsets)
+    hops, offsets = np.where(known, hops, 0.0), np.where(known, offsets, 0.0)
     along = np.clip(np.vecdot(hops, offsets) / (np.vecdot(hops, hops) + IDENTICAL**2), 0, 1)
     offsets -= along[:, :, np.newaxis] * hops
-    gaps: Floats = np.fmin.reduce(np.vecdot(offsets, offsets), axis=1) + IDENTICAL**2
+    counts = np.count_nonzero(known, axis=2)
+    means = np.vecdot(offsets, offsets) / np.where(2 * counts > delays.size, counts, np.nan)
+    gaps: Floats = np.fmin.reduce(means, axis=1) + IDENTICAL**2
     return gaps[~np.isnan(gaps)]

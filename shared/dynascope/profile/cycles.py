@@ -81,7 +81,10 @@ def _periods_of(spectrum: SpikeSpectrum, series: Series, size: int) -> list[Peri
 
 def _coherence(values: Floats, period: float) -> tuple[float, float, bool]:
     """The autocorrelation one cycle ahead, its highest far ahead, and whether that is steady."""
-    cycle = without_drift(values, min(max(round(2 * period), 8), values.size // 2))
+    # Outliers go, while spikes that come once a cycle stay.
+    level, rare = without_trend(values), min(1 / (4 * period), 0.01)
+    level = np.clip(level, *np.nanquantile(level, [rare, 1 - rare]))
+    cycle = without_drift(level, min(max(round(2 * period), 8), values.size // 2))
     reach = int(min(_CYCLES_AHEAD * period, max(values.size / 2, 1.5 * period), 0.8 * values.size))
     curve = np.nan_to_num(autocorrelation(cycle, reach))
     curve /= 1 - np.arange(curve.size) / values.size
@@ -91,5 +94,5 @@ def _coherence(values: Floats, period: float) -> tuple[float, float, bool]:
     # Bartlett's formula: what chance leaves so far ahead, if the memory ends after two cycles.
     memory = curve[: int(2 * period) + 1]
     chance = min(_STANDARD_ERRORS * np.sqrt(2 * memory @ memory / (values.size - reach / 2)), 0.8)
-    visible = moments(cycle).variance >= _RIPPLE * moments(without_trend(values)).variance
+    visible = moments(cycle).variance >= _RIPPLE * moments(level).variance
     return min(float(near), 1.0), far, bool(visible and far >= max(_STRONG, kept * near, chance))

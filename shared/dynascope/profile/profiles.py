@@ -120,9 +120,9 @@ def _describe(channel: Series, parts: _Parts, seed: int) -> dict[str, Any]:
     """The fields of the profile of one channel that varies."""
     stretch, level = choose_stretch(channel)
     if level is None:
-        reason = "it does nothing but follow a trend" if stretch.trend else "it hardly ever moves"
-        parts.skipped |= dict.fromkeys(("spectrum", *_DYNAMICS), f"{reason.capitalize()}.")
-        headline = f"The kind of the series is inconclusive: {reason}."
+        reason = "does nothing but follow a trend" if stretch.trend else "hardly ever moves"
+        parts.skipped |= dict.fromkeys(("spectrum", *_DYNAMICS), f"The series {reason}.")
+        headline = f"The evidence is inconclusive: the series {reason}."
         return {"verdict": "inconclusive", "headline": headline, "evidence": [], "stretch": stretch}
 
     spectrum, periods = parts.run("spectrum", 0, 0.15, lambda: find_periods(channel)) or (None, [])
@@ -131,7 +131,8 @@ def _describe(channel: Series, parts: _Parts, seed: int) -> dict[str, Any]:
     network = parts.run("network", 0.5, 0.52, lambda: ordinal_network(level))
     returns = parts.run("recurrence", 0.52, 0.55, lambda: recurrence(level))
     fidelity = parts.run("fidelity", 0.55, 1, lambda: _fidelity(level, seed))
-    verdict, headline = decide(periods, measures, test, level.values, channel.time)
+    lyapunov = measures.lyapunov if measures else None
+    verdict, headline = decide(periods, lyapunov, test, level.values, channel.time)
 
     embedding = None
     if returns:

@@ -15,7 +15,7 @@ from dynascope.spectrum.smoothing import block_means, is_used_up, moments, poole
 
 Trend = Literal["rising", "falling", "curved"]
 
-LONGEST_STRETCH = 40_000
+LONGEST_STRETCH = 60_000
 # More samples than this in a quarter cycle add length and no knowledge.
 _ENOUGH_RESOLUTION = 12
 _OUTLINE, _CURVED = 32, 3

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
+import numpy as np
+
 from dynascope.arrays import Floats
 from dynascope.characteristics.choices import quarter_cycle
-from dynascope.characteristics.lyapunov import DETERMINISTIC
-from dynascope.characteristics.results import Characteristics
+from dynascope.characteristics.lyapunov import DETERMINISTIC, Lyapunov
 from dynascope.plots.units import duration_text
 from dynascope.profile.cycles import Period
 from dynascope.profile.nonlinearity import SurrogateTest
@@ -15,9 +16,10 @@ Verdict = Literal["constant", "periodic", "chaotic", "stochastic", "inconclusive
 
 # Up to this forecast error ratio, a series that beats its surrogates may be chaos under noise.
 _PERHAPS_DETERMINISTIC = 0.8
-# A cycle this persistent leaves room for magnified noise, but not for faint chaos.
-_CLOCKWORK = 0.96
-_FEWEST_QUARTER_CYCLES = 30
+# Noise that a cycle magnifies on its way round spreads neighbours by less than this, in nats.
+_WIDE_RISE = 1.5
+_CLOCKWORK, _ALIKE = 0.96, 0.7
+_FEWEST_MOVES, _FEWEST_QUARTER_CYCLES = 10, 30
 _FAINT = 0.3
 _MOST_TOLD = 3
 _DAY = 86_400
@@ -26,41 +28,28 @@ _NAMES = {"hourly": 3_600, "daily": _DAY, "weekly": 7 * _DAY, "yearly": 365.25 *
 
 def decide(
     periods: list[Period],
-    measures: Characteristics | None,
+    lyapunov: Lyapunov | None,
     test: SurrogateTest | None,
     level: Floats,
     time: TimeAxis,
 ) -> tuple[Verdict, str]:
     """Chaos is looked for first, since a chaotic oscillator can keep its phase for very long."""
-    finding = measures.lyapunov.finding if measures else "too_few_states"
-    nonlinear = test is not None and test.nonlinear
     cycle = _cycle_remark(periods, time)
-    clockwork = any(period.steady and period.persistence > _CLOCKWORK for period in periods)
-    if nonlinear and (finding == "chaos" or (finding == "faint_chaos" and not clockwork)):
+    nonlinear = lyapunov if test and test.nonlinear else None
+    if nonlinear and _is_chaos(nonlinear, periods):
         return "chaotic", f"The series is chaotic: it follows a rule, yet small errors grow.{cycle}"
-    if any(period.steady for period in periods):
-        return "periodic", f"The series is periodic: it repeats every {told(periods, time)}."
-    if finding == "slipping" and periods:
-        rhythm = told(periods, time)
-        return (
-            "periodic",
-            f"The series is periodic, in loose time: it repeats about every {rhythm}.",
-        )
 
-    if measures is None or finding == "too_few_states":
-        doubt = (
-            "it is too short, has too many holes or takes too few values to tell noise from chaos"
-        )
-    elif level.size < _FEWEST_QUARTER_CYCLES * quarter_cycle(level):
-        doubt = "it is smooth, and goes through too few swings to tell noise from chaos"
-    elif finding in ("chaos", "faint_chaos"):
-        doubt = "its neighbours part as in chaos, but the surrogates do not confirm a rule"
-    elif nonlinear and _follows_a_rule(measures):
-        doubt = "it partly follows a nonlinear rule, but neither repeats nor clearly diverges"
-    else:
-        kind = "noise with some nonlinear structure" if nonlinear else "noise"
-        return "stochastic", f"The series is stochastic: it behaves as {kind}.{cycle}"
-    return "inconclusive", f"The kind of the series is inconclusive: {doubt}.{cycle}"
+    doubt = _doubt(lyapunov, nonlinear is not None, level)
+    may_be_chaos = nonlinear and doubt and _parts_widely(nonlinear)
+    if any(period.steady for period in periods) and not may_be_chaos:
+        return "periodic", f"The series is periodic: it repeats every {told(periods, time)}."
+    if lyapunov and lyapunov.finding == "slipping" and any(p.strength > _ALIKE for p in periods):
+        rhythm = told(periods, time)
+        return "periodic", f"The series is loosely periodic: it repeats about every {rhythm}."
+    if doubt:
+        return "inconclusive", f"The evidence is inconclusive: {doubt}.{cycle}"
+    kind = "noise with some nonlinear structure" if nonlinear else "noise"
+    return "stochastic", f"The series is stochastic: it behaves as {kind}.{cycle}"
 
 
 def told(periods: list[Period], time: TimeAxis, joint: str = ", and every ") -> str:
@@ -84,7 +73,27 @@ def _named(found: Period, time: TimeAxis) -> str:
     return text
 
 
-def _follows_a_rule(measures: Characteristics) -> bool:
-    lyapunov = measures.lyapunov
+def _is_chaos(lyapunov: Lyapunov, periods: list[Period]) -> bool:
+    if lyapunov.finding == "faint_chaos" and (lyapunov.rise or 0.0) < _WIDE_RISE:
+        return not any(period.steady and period.persistence > _CLOCKWORK for period in periods)
+    return lyapunov.finding in ("chaos", "faint_chaos")
+
+
+def _parts_widely(lyapunov: Lyapunov) -> bool:
+    return lyapunov.finding == "no_rule" and (lyapunov.rise or 0.0) >= _WIDE_RISE
+
+
+def _doubt(lyapunov: Lyapunov | None, nonlinear: bool, level: Floats) -> str | None:
+    """What stands against calling the series noise."""
+    if lyapunov is None or lyapunov.forecast_error_ratio is None or lyapunov.exponent is None:
+        return "the series has too few samples, or distinct values, to tell noise from chaos"
+    if np.count_nonzero(np.abs(np.diff(level)) > 0) < _FEWEST_MOVES:
+        return "the series hardly ever moves"
+    if lyapunov.finding in ("chaos", "faint_chaos") and not nonlinear:
+        return "neighbours part as in chaos, but the surrogates do not confirm a rule"
     limit = _PERHAPS_DETERMINISTIC if lyapunov.finding == "no_rule" else DETERMINISTIC
-    return (lyapunov.forecast_error_ratio or 0.0) < limit
+    if nonlinear and lyapunov.forecast_error_ratio < limit:
+        return "the series partly follows a nonlinear rule, and more of it might show chaos"
+    if level.size < _FEWEST_QUARTER_CYCLES * quarter_cycle(level):
+        return "the series is smooth, and goes through too few swings to tell noise from chaos"
+    return None
