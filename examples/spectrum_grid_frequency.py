@@ -34,7 +34,7 @@ def main():
         print(f"Weight at {period} min: {np.interp(period, minutes, days.weights):.3f}")
 
     figure, axes = pyplot.subplots(figsize=(8, 3), layout="constrained")
-    axes.vlines(minutes, 0, days.weights)
+    axes.vlines(minutes[:-1], 0, days.weights[:-1])  # the last holds what does not repeat
     axes.set(xlabel="period (min)", ylabel="mean weight", xticks=[15, 30, 40, 60, 80, 100])
     figure.savefig("spectrum_grid_frequency.png", dpi=100)
 

@@ -1,6 +1,6 @@
 """The count of significant peaks follows the logistic map's Lyapunov exponent.
 
-The paper's 601 values of r take about three minutes on one core. Pass a smaller count for less.
+The paper's 601 values of r take about two minutes on one core. Pass a smaller count for less.
 """
 
 import sys

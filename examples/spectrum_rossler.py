@@ -49,8 +49,8 @@ def main():
     panels[0, 1].set_title("spike spectrum at correlation 0.95")
     panels[2, 0].set_xlabel("lag (samples)")
     panels[2, 1].set_xlabel("period (samples)")
-    for panel in panels[2]:
-        panel.legend(frameon=False)
+    panels[2, 0].legend(frameon=False)
+    panels[0, 1].legend(frameon=False, fontsize="small")
     figure.savefig("spectrum_rossler.png", dpi=100)
 
 

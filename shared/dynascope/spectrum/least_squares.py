@@ -10,8 +10,8 @@ from dynascope.execution import report_progress
 from dynascope.spectrum import descent
 from dynascope.spectrum.combs import Combs, Decomposition, pearson
 
-# Thresholding starts from every comb, and there are half this number squared.
-LONGEST_STLS_PERIOD = 4_000
+# Thresholding starts from every comb. Their teeth number the length times the periods.
+MOST_STLS_TEETH = 8_000 * 4_000
 _NEAR_TARGET = 1e-3
 _MOST_BISECTIONS = 20
 

@@ -106,26 +106,21 @@ def _spikiness(rows: Sequence[Floats]) -> Iterator[tuple[float, float]]:
     """
     while len(rows[0]) >= _BURST:
         tails = [moments(row).kurtosis for row in rows]
-        if min(tails) <= HEAVY_TAILED:
+        least: float = min(tails)
+        if least <= HEAVY_TAILED:
             break
-        yield len(rows[0]) / min(tails), _clustering(rows[tails.index(min(tails))])
+        yield len(rows[0]) / least, _clustering(rows[tails.index(least)])
         rows = [block_means(row, 2) for row in rows]
     while True:
         yield 0.0, 1.0
 
 
-@kernel
 def _clustering(row: Floats) -> float:
-    total = close_pairs = in_block = 0.0
-    for i in range(len(row)):
-        power = row[i] * row[i] if row[i] == row[i] else 0.0
-        in_block = in_block if i % _BURST else 0.0
-        close_pairs, in_block, total = (
-            close_pairs + power * in_block,
-            in_block + power,
-            total + power,
-        )
-    return max(2 * close_pairs * len(row) / _BURST / total**2, 1.0)
+    """How many times as often spikes share a block as they would if scattered at random."""
+    power = np.square(np.where(np.isnan(row), 0.0, row))
+    in_blocks = np.add.reduceat(power, np.arange(0, len(power), _BURST))
+    close_pairs = in_blocks @ in_blocks - power @ power
+    return max(float(close_pairs * len(row) / _BURST / in_blocks.sum() ** 2), 1.0)
 
 
 @kernel

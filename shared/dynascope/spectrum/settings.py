@@ -12,7 +12,7 @@ from dynascope.errors import InputError, TooLargeError
 from dynascope.parameters import Auto, Options
 from dynascope.recurrence import RecurrenceOptions
 from dynascope.series import Series
-from dynascope.spectrum.least_squares import LONGEST_STLS_PERIOD
+from dynascope.spectrum.least_squares import MOST_STLS_TEETH
 from dynascope.spectrum.smoothing import is_used_up, pooled, slow_share, without_drift
 from dynascope.spectrum.survey import Survey
 from dynascope.surrogates import require_no_holes
@@ -149,8 +149,11 @@ class Settings:
         settings = self._scaled_to(series, 0.0) if self.resolution == "auto" else self
         length, source = settings.signal_length(series), self._known_source(series)
         periods = settings.period_count(length)
-        effort = (0.05 / (1 - self.correlation)) ** 0.8 * (1 if self.method == "lasso" else 10)
-        solving = 3e-4 + effort * (1.5e-6 * length + 1e-9 * length * periods)
+        per_tooth = {"lasso": 1e-9, "logistic": 3e-9, "stls": 5e-8}[self.method]
+        if self.method == "stls" and 2 * periods < length:
+            per_tooth = 1e-6  # its first fit is then iterative
+        effort = (0.05 / (1 - self.correlation)) ** 0.8
+        solving = 3e-4 + effort * length * (1.5e-6 + per_tooth * periods)
         measuring = Cost(1e-7 * series.data.size, 0.0)
         if source in ("recurrence", "auto"):
             measuring = settings.recurrence.cost(series)
@@ -193,11 +196,11 @@ class Settings:
     def _check_method(self, series: Series) -> None:
         if self.method == "logistic" and self.refit:
             raise InputError("refit: a logistic fit has no finite refit. Leave it out.")
-        periods = self.period_count(self.signal_length(series))
-        if self.method == "stls" and periods > LONGEST_STLS_PERIOD:
+        length = self.signal_length(series)
+        if self.method == "stls" and length * self.period_count(length) > MOST_STLS_TEETH:
             raise TooLargeError(
-                f"method='stls' starts from every comb, and takes {LONGEST_STLS_PERIOD:,} periods "
-                "at most. Lower `max_period`, or use method='lasso'."
+                "method='stls' starts from every comb, so the signal's length times its periods "
+                f"may be {MOST_STLS_TEETH:,} at most. Lower `max_period`, or use method='lasso'."
             )
 
     def _slowest_period(self, found: Survey) -> float:
@@ -229,7 +232,7 @@ class Settings:
         if self.max_period != "auto":
             wanted = max(wanted, 2 * self.max_period)
         if self.method == "stls":
-            wanted = min(wanted, 2 * LONGEST_STLS_PERIOD)
+            wanted = min(wanted, math.isqrt(2 * MOST_STLS_TEETH))
         length = len(series) // pool
         lags = min(wanted + options.theiler, options.states(length) * 3 // 4)
         if lags > options.lag_count(length):

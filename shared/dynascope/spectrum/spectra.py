@@ -50,7 +50,7 @@ def _resolve(series: Series, **params: Any) -> Params:
     examples=[
         {"correlation": 0.95},
         {"method": "stls", "recurrence": {"lags": 100}, "significance": {"surrogates": 2}},
-        {"method": "logistic", "max_period": 48},
+        {"method": "logistic", "max_period": 48, "correlation": 0.7},
         {"recurrence": {"lags": 100}, "significance": {"null": "iaaft", "surrogates": 2}},
     ],
     tracks=["fundamental_period", "correlation", "significant_peaks"],
