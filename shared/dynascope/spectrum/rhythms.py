@@ -183,10 +183,12 @@ def _height(
         late += rise * (2 * k > repeats)
         if k % 4 == 0 and total <= 0:  # hopeless already
             return 0.0, pairs
+    # At a half or a third of a true period, every second or third multiple has all the rise, and
+    # the mean rise is 0.71 or 0.58 of its root mean square.
     is_even = repeats >= _REPEATS[1] and thirds < total / 2 and total / 3 < late < total * 2 / 3
     if total <= (0.55 if is_even else 0.8) * np.sqrt(squares * pairs) or halves > total * 3 / 4:
         return 0.0, pairs
-    for k in range(1, repeats + 1):
+    for k in range(1, repeats + 1):  # a slow, smooth hump rises everywhere alike
         between += _rise(curve, area, (k + 0.5) * period, period)
     return (total - max(between, 0.0)) / pairs if between < 0.3 * total else 0.0, pairs
 

@@ -90,7 +90,7 @@ class Settings:
         if source == "signal":
             self._check_raw(series)
         else:
-            self.recurrence.check(replace(series, data=pooled(series.data, self.pool)))
+            self.recurrence.check(self._outline(series))
             if self.signal_length(series) < 4:
                 raise InputError(
                     "recurrence.lags: a spectrum needs at least 4 lags past `theiler`."
@@ -185,6 +185,13 @@ class Settings:
         """Whether `recurrence` says more than how many lags to take."""
         return self.recurrence.model_copy(update={"lags": "auto"}) != RecurrenceOptions()
 
+    def _outline(self, series: Series) -> Series:
+        """A series with the length and the holes of the pooled one, made without a kernel."""
+        if self.pool == 1:
+            return series
+        whole = series.data[:, : len(series) // self.pool * self.pool]
+        return replace(series, data=np.fmax.reduce(whole.reshape(len(whole), -1, self.pool), 2))
+
     def _check_raw(self, series: Series) -> None:
         series.require_one_channel("source='signal'")
         if any(series.missing):
@@ -213,7 +220,7 @@ class Settings:
         return max(
             rhythm.period
             for rhythm in rhythms
-            if rhythm.share >= main.share / 10 and rhythm.period <= _WIDEST_RATIO * main.period
+            if rhythm.share >= main.share / 20 and rhythm.period <= _WIDEST_RATIO * main.period
         )
 
     def _scaled_to(self, series: Series, period: float) -> Self:
