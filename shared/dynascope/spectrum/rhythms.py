@@ -95,7 +95,7 @@ def _gappiness(row: Floats) -> float:
     if not holes.any():
         return 1.0
     present = block_means(1.0 - holes, min(_BURST, len(row)))
-    return float(len(present) / max(present @ present, 1e-9))
+    return len(present) / max(float(present @ present), 1e-9)
 
 
 def _spikiness(rows: Sequence[Floats]) -> Iterator[tuple[float, float]]:
@@ -106,7 +106,7 @@ def _spikiness(rows: Sequence[Floats]) -> Iterator[tuple[float, float]]:
     """
     while len(rows[0]) >= _BURST:
         tails = [moments(row).kurtosis for row in rows]
-        least: float = min(tails)
+        least = min(tails)
         if least <= HEAVY_TAILED:
             break
         yield len(rows[0]) / least, _clustering(rows[tails.index(least)])
