@@ -119,7 +119,7 @@ def ant_tensor(
         draws = random.random((min(ROUND, steps - done), pattern_length))
         colony = _with_room(colony, len(draws), pattern_length)
         _send_ants(series.symbols, data, draws, *rules, *colony)
-        require_few_entries(colony.counters[_ENTRIES])
+        require_few_entries(colony.counters[_ENTRIES], len(data))
         report_progress(done / steps)
         if options.tolerance and (weights := _pheromone(colony, initial)).any():
             before, shares = shares, weights / weights.sum()

@@ -1,6 +1,14 @@
-"""Fill a tensor by counting every window of every pattern."""
+"""Fill a tensor by counting every window of every pattern.
+
+Windows are grouped by one tooth after another, with counting sorts that patterns with the same
+first gaps share. No key is ever packed, so none can overflow.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
 from dynascope.execution import report_progress
@@ -10,94 +18,127 @@ from dynascope.tensor.relational import (
     Symbolised,
     Tensor,
     all_patterns,
+    most_entries,
     require_few_entries,
 )
-from dynascope.tensor.stored import CodeRows, Codes, Matrix, Vector
+from dynascope.tensor.stored import CodeRows, Matrix, Vector
 
-_FIRST_ROOM = 1 << 15
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_BATCH = 1_024
+# Unsigned, so that the kernels' indexing need not allow for negative numbers.
+Indices = NDArray[np.uint32]
+
+
+class _Groups(NamedTuple):
+    """The starts of windows, with those that agree on all teeth so far side by side."""
+
+    starts: Indices
+    numbers: Indices
 
 
 def count_tensor(data: FloatRows, bins: int, pattern_length: int, gaps: list[int]) -> Tensor:
     """The tensor of `data`, which has a row for each channel. Windows on a hole are skipped."""
-    series = Symbolised.of(data, bins)
-    patterns = all_patterns(gaps, pattern_length)
-    room = min(_FIRST_ROOM, 1 << data.shape[1].bit_length())
-    found: list[tuple[CodeRows, Vector, Matrix]] = []
-    entries = 0
-    for pattern in patterns:
-        teeth = np.append(0, np.cumsum(pattern)).astype(np.int32)
-        while (counted := _count_pattern(series, teeth, room)) is None:
-            require_few_entries(entries + room)
-            room *= 2
-        found.append(counted)
-        entries += counted[1].size
-        require_few_entries(entries)
-        report_progress(len(found) / len(patterns))
-    symbols, weights, targets = (np.concatenate(part) for part in zip(*found, strict=True))
-    targets /= weights[:, np.newaxis]
-    pattern = np.repeat(np.arange(len(found), dtype=np.int32), [len(f[1]) for f in found])
-    return series.tensor(patterns, Entries(pattern, symbols, weights, targets))
+    series, (channels, length) = Symbolised.of(data, bins), data.shape
+    patterns, alphabet = all_patterns(gaps, pattern_length), len(series.cells)
+    # Holes, and the times past the end, take one more symbol.
+    symbols = np.full(length + (pattern_length - 1) * max(gaps), alphabet, np.uint32)
+    np.minimum(series.symbols.view(np.uint32), alphabet, out=symbols[:length])
+
+    # Pages of these that are never written take no memory.
+    room = min(length * len(patterns), most_entries(channels) + length)
+    rows, pattern = np.empty((room, pattern_length), np.int32), np.empty(room, np.int32)
+    counts, targets = np.empty(room), np.empty((room, channels))
+    used, all_starts = 0, _Groups(np.arange(length, dtype=np.uint32), np.zeros(length, np.uint32))
+    windows = _grouped(symbols, alphabet, all_starts, [0], gaps, pattern_length)
+    for number, (teeth, groups) in enumerate(windows):
+        free = (rows[used:], counts[used:], targets[used:])
+        found = _tally(symbols, alphabet, data, np.array(teeth, np.uint32), *groups, *free)
+        pattern[used : used + found] = number
+        used += found
+        require_few_entries(used, channels)
+        report_progress((number + 1) / len(patterns))
+    return series.tensor(patterns, Entries(*(a[:used] for a in (pattern, rows, counts, targets))))
 
 
-def _count_pattern(
-    series: Symbolised, teeth: Codes, room: int
-) -> tuple[CodeRows, Vector, Matrix] | None:
-    """One pattern's distinct windows, their counts and summed targets; None if over `room`."""
-    rows = np.empty((room, teeth.size), np.int32)
-    counts, sums = np.zeros(room), np.zeros((room, len(series.data)))
-    slots = np.full(4 * room, -1, np.int32)
-    used = _tally(series.symbols, series.data, teeth, slots, rows, counts, sums)
-    return None if used < 0 else (rows[:used], counts[:used], sums[:used])
+def _grouped(
+    symbols: Indices, alphabet: int, groups: _Groups, teeth: list[int], gaps: list[int], length: int
+) -> Iterator[tuple[list[int], _Groups]]:
+    """Each pattern that begins with `teeth`, and its windows grouped by all but its last tooth."""
+    if len(teeth) == length:
+        yield teeth, groups
+        return
+    finer = _Groups(*(np.empty_like(array) for array in groups))
+    kept = _refine(symbols[teeth[-1] :], alphabet, *groups, *finer)
+    finer = _Groups(*(array[:kept] for array in finer))
+    for gap in gaps:
+        yield from _grouped(symbols, alphabet, finer, [*teeth, teeth[-1] + gap], gaps, length)
+
+
+@kernel
+def _refine(
+    symbols: Indices,
+    alphabet: int,
+    starts: Indices,
+    numbers: Indices,
+    new_starts: Indices,
+    new_numbers: Indices,
+) -> int:
+    """Sort stably by one more symbol, and number the groups anew. Holes sort last, and are cut."""
+    places, seen = np.zeros(alphabet + 2, np.uint32), np.empty(starts.size, np.uint32)
+    for i in range(starts.size):
+        symbol = seen[i] = symbols[starts[i]]
+        places[symbol + np.uint32(1)] += 1
+    for symbol in range(alphabet):
+        places[symbol + 1] += places[symbol]
+    for i in range(starts.size):
+        place = places[seen[i]]
+        places[seen[i]] += 1
+        new_starts[place], new_numbers[place] = starts[i], numbers[i]
+    number, first = 0, np.uint32(0)
+    for symbol in range(alphabet):
+        before = -1
+        for place in range(first, places[symbol]):
+            number += new_numbers[place] != before
+            before, new_numbers[place] = new_numbers[place], number
+        first = places[symbol]
+    return int(first)
 
 
 @kernel
 def _tally(
-    symbols: Codes,
+    symbols: Indices,
+    alphabet: int,
     data: FloatRows,
-    teeth: Codes,
-    slots: Codes,
+    teeth: Indices,
+    starts: Indices,
+    numbers: Indices,
     rows: CodeRows,
     counts: Vector,
-    sums: Matrix,
+    targets: Matrix,
 ) -> int:
-    """Count windows in a hash table of whole rows, so that no key can overflow."""
-    length, reach, mask, used = teeth.size, teeth[-1], slots.size - 1, 0
-    hashes = np.empty(_BATCH, np.uint64)
-    signs = np.empty(_BATCH, np.int32)
-    for first in range(0, symbols.size - reach, _BATCH):
-        # Hashing a batch at a time vectorises. A hole, being negative, leaves its sign.
-        batch = min(_BATCH, symbols.size - reach - first)
-        for i in range(batch):
-            hashes[i], signs[i] = 0, 0
-        for tooth in teeth:
-            under = symbols[first + tooth :]
-            for i in range(batch):
-                hashes[i] = (hashes[i] + np.uint64(under[i])) * _GOLDEN
-                signs[i] |= under[i]
-        for i in range(batch):
-            if signs[i] < 0:
-                continue
-            start = first + i
-            slot = np.int64(hashes[i] >> np.uint64(33)) & mask
-            row = np.int64(slots[slot])
-            while row >= 0:
-                differs = 0
-                for j in range(length):
-                    differs |= rows[row, j] ^ symbols[start + teeth[j]]
-                if differs == 0:
-                    break
-                slot = (slot + 1) & mask
-                row = slots[slot]
-            if row < 0:
-                if used == counts.size:
-                    return -1
-                row = slots[slot] = used
-                used += 1
-                for j in range(length):
-                    rows[row, j] = symbols[start + teeth[j]]
-            counts[row] += 1
-            for channel in range(data.shape[0]):
-                sums[row, channel] += data[channel, start + reach]
-    return used
+    """Make a row for each last symbol of each group. Whether one is new is not worth a branch."""
+    last = symbols[teeth[-1] :]
+    group_of, row_of = np.zeros(alphabet, np.uint32), np.zeros(alphabet, np.uint32)
+    row_at, sample = np.empty(starts.size, np.uint32), np.empty(starts.size, np.uint32)
+    times, used, whole = np.empty(starts.size, np.uint32), np.uint64(0), np.uint64(0)
+    for i in range(starts.size):
+        symbol = last[starts[i]]
+        if symbol != alphabet:
+            new = np.uint64(group_of[symbol] != numbers[i])
+            row = row_of[symbol] + new * (used - row_of[symbol])
+            group_of[symbol], row_of[symbol] = numbers[i], row
+            row_at[whole], times[whole], sample[row] = row, starts[i], starts[i]
+            used += new
+            whole += np.uint64(1)
+    for j in range(teeth.size):
+        tooth = symbols[teeth[j] :]
+        for row in range(used):
+            rows[row, j] = tooth[sample[row]]
+    for channel in range(data.shape[0]):
+        values, sums = data[channel, teeth[-1] :], targets[:, channel]
+        for row in range(used):
+            sums[row] = counts[row] = 0
+        for i in range(whole):
+            sums[row_at[i]] += values[times[i]]
+            counts[row_at[i]] += 1
+        for row in range(used):
+            sums[row] /= counts[row]
+    return int(used)

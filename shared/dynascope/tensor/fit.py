@@ -17,7 +17,7 @@ from dynascope.tensor.cell_maps import LONGEST_DELAY
 from dynascope.tensor.fit_result import Fit
 from dynascope.tensor.grid import MOST_BINS
 from dynascope.tensor.growing import habits_of
-from dynascope.tensor.judge import FEWEST_SAMPLES, Judge
+from dynascope.tensor.judge import Judge
 from dynascope.tensor.model import Method, Model
 from dynascope.tensor.motifs import commonest_motifs
 from dynascope.tensor.periods import Periods
@@ -34,7 +34,6 @@ _NOTABLE_ERROR = 0.25
 
 _Gap = Annotated[int, Field(ge=1, le=LONGEST_GAP)]
 _Delay = Annotated[int, Field(ge=1, le=LONGEST_DELAY)]
-_ANTS = AntOptions()
 
 
 def _check(series: Series, **params: Any) -> None:
@@ -78,7 +77,7 @@ def tensor_fit(
         Annotated[list[_Gap], Field(min_length=1, max_length=64)] | Auto | None,
         Field(description="Tensors: the gaps allowed, in place of all up to `max_gap`."),
     ] = "auto",
-    ants: Annotated[AntOptions, Field(description="How ants fill a tensor.")] = _ANTS,
+    ants: Annotated[AntOptions | None, Field(description="How ants fill a tensor.")] = None,
     delays: Annotated[
         Annotated[list[_Delay], Field(min_length=1, max_length=500)] | Auto | None,
         Field(description="Cell maps: how far back each input lies. The first ones pick the cell."),
@@ -137,18 +136,19 @@ def tensor_fit(
     has two entries, 0 then 1 and 1 then 0, each of weight 2.
     """
     request = Request.of(series, locals())
-    recent = _recent(series.data, BUDGETS.get(search, BUDGETS["full"]).samples)
+    budget = BUDGETS.get(search, BUDGETS["quick"])
+    split = Split.spread_over(_recent(series.data, budget.samples))
     winner, trials, stretch = None, [], np.ones((0, 0))
-    if search != "none" and np.count_nonzero(~np.isnan(recent[0])) >= FEWEST_SAMPLES:
-        judge = Judge(Split.spread_over(recent), series, seed)
+    if search != "none" and split.usable:
+        judge = Judge(split, series, seed, budget.origins)
         with stage(0, 0.8):
             winner, trials = _search(request, judge)
         with stage(0.8, 0.85):
-            recipe, stretch = winner.recipe, calibrate(winner.law, judge.split, seed)
+            recipe, stretch = winner.recipe, calibrate(winner.law, split, budget.origins, seed)
     elif request.is_tensor:
         recipe = request.tensor_recipes()[0]
     else:
-        recipe = request.rival_recipes(recent, Periods())[0]
+        recipe = request.rival_recipes(split.data, Periods())[0]
         recipe = recipe.with_noise(1.0) if recipe.noise is None else recipe
 
     with stage(0.85, 1):
@@ -163,7 +163,7 @@ def tensor_fit(
         fidelity=winner.fidelity if winner else None,
         motifs=commonest_motifs(law, series.data, motifs, series.time),
         candidates=[trial.row(chosen=trial is winner) for trial in trials],
-        params=recipe.params() | _other_params(request, recipe.gaps),
+        params=request.params(recipe),
         warnings=[*_holes(series), *_doubts(winner, search)],
     )
 
@@ -176,9 +176,11 @@ def example_model(method: Method = "cell_maps") -> Model:
 
 
 def _recent(data: FloatRows, samples: int) -> FloatRows:
-    """The last samples before any closing run of holes."""
-    stop = data.shape[1] - int(np.isnan(data[:, ::-1]).any(axis=0).argmin())
-    return np.ascontiguousarray(data[:, max(0, stop - samples) : stop])
+    """The last samples, without any run of holes at either end."""
+    holes = np.isnan(data).any(axis=0)
+    stop = holes.size - int(holes[::-1].argmin())
+    start = max(0, stop - samples)
+    return np.ascontiguousarray(data[:, start + int(holes[start:].argmin()) : stop])
 
 
 def _search(request: Request, judge: Judge) -> tuple[Trial, list[Trial]]:
@@ -186,11 +188,6 @@ def _search(request: Request, judge: Judge) -> tuple[Trial, list[Trial]]:
         return first_sound(request.tensor_recipes(), request.fit, judge)
     recipes = request.rival_recipes(judge.split.data, judge.periods)
     return most_faithful(recipes, request.fit, judge, BUDGETS[request.search].finalists)
-
-
-def _other_params(request: Request, gaps: tuple[int, ...] | None) -> dict[str, Any]:
-    widest = gaps[-1] if gaps and gaps[-1] == len(gaps) else None
-    return {"max_gap": widest, "max_size": request.max_size}
 
 
 def _holes(series: Series) -> list[str]:
@@ -202,7 +199,7 @@ def _holes(series: Series) -> list[str]:
 
 def _doubts(winner: Trial | None, search: Search) -> list[str]:
     if not (winner and winner.fidelity):
-        short = f"With under {FEWEST_SAMPLES} samples none are held out, so fidelity is unknown."
+        short = "Too few samples are present to hold some out, so fidelity is unknown."
         return [] if search == "none" else [short]
     doubts = [
         f"Regenerated series miss the {name} by {found.error:.0%}, where chance explains "

@@ -26,7 +26,7 @@ from dynascope.tensor.growing import grow
 from dynascope.tensor.habits import Habits
 from dynascope.tensor.model import Model
 from dynascope.tensor.periods import Periods, find_periods
-from dynascope.tensor.rehearsal import rehearse
+from dynascope.tensor.rehearsal import TENSOR_ORIGINS, rehearse
 from dynascope.tensor.relational import Tensor
 from dynascope.tensor.replay import Memory
 from dynascope.tensor.split import Split
@@ -37,7 +37,6 @@ _ORDINAL_DIMENSION = 6
 _QUANTILES = np.arange(0.05, 1, 0.1)
 _REFERENCES = 4_000
 _REGENERATED_SAMPLES = 40_000
-_ORIGINS = 2_000
 _EXCERPT = 400
 # Below this distance, in training ranges, held-out data repeats the training data itself.
 _REPEATING = 1e-4
@@ -65,6 +64,8 @@ def assess(model: Model, training: Any, held_out: Any, seed: int = 0) -> Fidelit
         part.require_length(FEWEST_SAMPLES, "judging a model")
         part.require_variation()
     split = Split.between(*(part.data for part in parts))
+    if not split.usable:
+        raise InputError("Too many values are missing to judge the model. Give longer series.")
     judge = Judge(split, Series(split.data, model.channels, model.time), seed)
     sample = judge.regenerate(model.law, model.habits)
     return judge.fidelity(sample, judge.forecast_errors(model.law))
@@ -73,8 +74,8 @@ def assess(model: Model, training: Any, held_out: Any, seed: int = 0) -> Fidelit
 class Judge:
     """Holds what all models of one series are compared with. It judges the first channel."""
 
-    def __init__(self, split: Split, series: Series, seed: int) -> None:
-        self.split, self.series, self.seed = split, series, seed
+    def __init__(self, split: Split, series: Series, seed: int, origins: int = 2_000) -> None:
+        self.split, self.series, self.seed, self._origins = split, series, seed, origins
         self.values = split.data[0]
         self._span = (float(np.nanmin(self.values)), float(np.nanmax(self.values)))
         self._mean, self._spread = np.nanmean(self.values), np.nanstd(self.values) or 1.0
@@ -105,7 +106,7 @@ class Judge:
         return float(np.mean(ratios)) if ratios else 0.0
 
     def forecast_errors(self, law: Tensor | CellMaps) -> Floats:
-        origins = self.split.origins(300 if isinstance(law, Tensor) else _ORIGINS)
+        origins = self.split.origins(TENSOR_ORIGINS if isinstance(law, Tensor) else self._origins)
         if not origins.size:
             return np.full(STEPS_AHEAD, np.nan)
         mean = rehearse(law, self.split, origins, STEPS_AHEAD, 16, self.seed).mean
@@ -182,7 +183,7 @@ class Judge:
         return Comparison(held_out=numbers[0], regenerated=numbers[1], **errors)
 
     def _with_baselines(self, model: Floats) -> ForecastErrors:
-        origins, steps = self.split.origins(_ORIGINS), np.arange(STEPS_AHEAD)
+        origins, steps = self.split.origins(self._origins), np.arange(STEPS_AHEAD)
         season, seasonal = round(next(iter(self.periods.seasons), 0)) or None, None
         if season:
             earlier = origins[:, np.newaxis] + steps % season - season

@@ -61,6 +61,10 @@ class Recipe:
     shapes: int | None = None
     noise: float | None = None
 
+    @property
+    def patterns(self) -> int:
+        return int(len(self.gaps or ()) ** (self.pattern_length - 1))
+
     def params(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
 

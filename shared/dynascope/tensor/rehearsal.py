@@ -9,6 +9,8 @@ from dynascope.tensor.split import Split, Times
 from dynascope.tensor.stored import Matrix
 
 CALIBRATED_STEPS = 24
+# A tensor's step costs as much as thirty of a map's.
+TENSOR_ORIGINS = 400
 _CALIBRATED_LEVEL = 0.9
 # A stretch counts for half when it rests on this many independent errors.
 _HALF_TRUST = 10
@@ -40,14 +42,14 @@ def rehearse(
     return joined(parts, groups)
 
 
-def calibrate(law: Tensor | CellMaps, split: Split, seed: int) -> Matrix:
+def calibrate(law: Tensor | CellMaps, split: Split, origins: int, seed: int) -> Matrix:
     """By step and channel, how far to stretch 90% intervals for them to cover that share."""
     if isinstance(law, Tensor):
-        return _stretch(law, split, 300, seed)
+        return _stretch(law, split, min(origins, TENSOR_ORIGINS), seed)
     # The held-out fifth may have been calm by chance. What the whole series needs, the maps'
     # own training data included, errs only on the low side.
     whole = Split(split.data, [np.arange(law.memory, split.data.shape[1])])
-    return np.maximum(_stretch(law, split, 800, seed), _stretch(law, whole, 800, seed))
+    return np.maximum(_stretch(law, split, origins, seed), _stretch(law, whole, origins, seed))
 
 
 def _stretch(law: Tensor | CellMaps, split: Split, most_origins: int, seed: int) -> Matrix:

@@ -18,7 +18,7 @@ from dynascope.tensor.trie import Trie, build_trie
 LONGEST_GAP = 10_000
 LONGEST_PATTERN = 12
 MOST_PATTERNS = 4_096
-MOST_ENTRIES = 20_000_000
+_MOST_BYTES = 720_000_000
 
 BinValue = Literal["mean", "center", "uniform"]
 
@@ -149,8 +149,12 @@ def all_patterns(gaps: list[int], pattern_length: int) -> CodeRows:
     return np.array(list(product(gaps, repeat=pattern_length - 1)), np.int32)
 
 
-def require_few_entries(entries: int) -> None:
-    if entries > MOST_ENTRIES:
+def most_entries(channels: int) -> int:
+    return _MOST_BYTES // (28 + 8 * channels)
+
+
+def require_few_entries(entries: int, channels: int) -> None:
+    if entries > (most := most_entries(channels)):
         raise TooLargeError(
-            f"The tensor has over {MOST_ENTRIES:,} entries. Lower bins, pattern_length or max_gap."
+            f"The tensor has over {most:,} entries. Lower bins, pattern_length or max_gap."
         )

@@ -19,7 +19,7 @@ from dynascope.tensor.model import Method
 from dynascope.tensor.periods import Periods
 from dynascope.tensor.recipes import Recipe, map_recipes, rival_tensor_recipes, tensor_recipes
 from dynascope.tensor.rehearsal import CALIBRATED_STEPS
-from dynascope.tensor.relational import MOST_ENTRIES, MOST_PATTERNS, Tensor
+from dynascope.tensor.relational import MOST_PATTERNS, Tensor, most_entries
 from dynascope.tensor.search import BUDGETS
 
 Search = Literal["full", "quick", "none"]
@@ -39,7 +39,7 @@ class Request:
     method: Method | Auto
     fixed: dict[str, Any]
     max_size: int | None
-    ants: AntOptions
+    ants: AntOptions | None
     search: Search
     seed: int
     channels: int
@@ -60,13 +60,18 @@ class Request:
         if params["period"] is None and params["method"] in ("auto", "cell_maps"):
             fixed["period"] = None
 
+        method = _implied_method(params["method"], fixed, params["ants"])
         max_size, channels = params["max_size"], len(series.channels)
         if max_size == "auto":
-            max_size = None if params["method"] in ("count", "ants") else _SIZE_A_CHANNEL * channels
-        method = _implied_method(params["method"], fixed, params["ants"])
-        return cls(
-            method, fixed, max_size, params["ants"], params["search"], params["seed"], channels
-        )
+            max_size = None if method in ("count", "ants") else _SIZE_A_CHANNEL * channels
+        ants = params["ants"]
+        if method == "ants":
+            ants, windows = (
+                ants or AntOptions(),
+                tensor_recipes(method, fixed)[0].patterns * len(series),
+            )
+            ants = ants.model_copy(update={"steps": ants.steps_for(windows)})
+        return cls(method, fixed, max_size, ants, params["search"], params["seed"], channels)
 
     @property
     def is_tensor(self) -> bool:
@@ -78,7 +83,13 @@ class Request:
         return (self.max_size or _UNLIMITED) - CALIBRATED_STEPS * self.channels
 
     def fit(self, recipe: Recipe, data: FloatRows) -> Tensor | CellMaps:
-        return recipe.fit(data, self.room, self.ants, self.seed)
+        return recipe.fit(data, self.room, self.ants or AntOptions(), self.seed)
+
+    def params(self, recipe: Recipe) -> dict[str, Any]:
+        """The parameters that would fit `recipe` again, with no search."""
+        gaps = recipe.gaps or ()
+        widest = len(gaps) if gaps and gaps[-1] == len(gaps) else None
+        return recipe.params() | {"max_gap": widest, "max_size": self.max_size, "ants": self.ants}
 
     def tensor_recipes(self) -> list[Recipe]:
         return tensor_recipes("ants" if self.method == "ants" else "count", self.fixed)
@@ -111,13 +122,12 @@ class Request:
         )
         if not self.is_tensor:
             return Cost(0.3 * self.channels**0.7 + seconds, memory)
-        recipe = self.tensor_recipes()[0]
-        patterns = len(recipe.gaps or ()) ** (recipe.pattern_length - 1)
-        visits, each = length * patterns, 1.5e-8
-        if self.method == "ants":
+        patterns = self.tensor_recipes()[0].patterns
+        visits, each = length * patterns, 1.2e-8
+        if self.ants:
             visits, each = self.ants.steps_for(visits), 5e-7
         seconds += each * visits * (1 + searched / length) + 3e-7 * searched * patterns
-        entries = min(visits, 30 * patterns * length**0.6, MOST_ENTRIES)
+        entries = min(visits, 30 * patterns * length**0.6, most_entries(self.channels))
         return Cost(seconds, memory + 100 * entries, "max_gap, pattern_length or ants.steps")
 
     def _check_tensor(self) -> int:
@@ -125,7 +135,7 @@ class Request:
         gaps, teeth = recipe.gaps or (), recipe.pattern_length
         if teeth < 2:
             raise InputError("pattern_length: a tensor needs at least 2.")
-        if (patterns := len(gaps) ** (teeth - 1)) > MOST_PATTERNS:
+        if (patterns := recipe.patterns) > MOST_PATTERNS:
             raise TooLargeError(
                 f"These settings make {patterns:,} patterns, and the most is {MOST_PATTERNS:,}. "
                 "Lower pattern_length or max_gap, or list fewer gaps."
@@ -150,12 +160,12 @@ class Request:
 
 
 def _implied_method(
-    method: Method | Auto, fixed: dict[str, Any], ants: AntOptions
+    method: Method | Auto, fixed: dict[str, Any], ants: AntOptions | None
 ) -> Method | Auto:
     """A setting that only one family has chooses that family, and is refused for the other."""
     of_maps = sorted(name for name in _OF_MAPS if fixed.get(name) is not None)
     if method == "auto":
-        if ants != AntOptions():
+        if ants:
             method = "ants"
         elif "gaps" in fixed or (fixed.get("bins", 0) > MOST_MAP_BINS and not of_maps):
             method = "count"
@@ -165,6 +175,8 @@ def _implied_method(
         fixed.pop("period", None)
         if of_maps:
             raise InputError(f'{of_maps[0]} is for method="cell_maps". Leave it out of a tensor.')
+    if ants and method != "ants":
+        raise InputError('ants holds the settings of method="ants". Leave it out, or use that.')
     if method == "cell_maps" and "gaps" in fixed:
         raise InputError("gaps and max_gap are for tensors. Give cell maps delays instead.")
     return method

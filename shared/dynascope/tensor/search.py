@@ -38,10 +38,11 @@ _LEAST_MISMATCH = 0.5
 
 class Budget(NamedTuple):
     samples: int  # the search sees only this many, at the end of the series
+    origins: int  # how many forecasts rank the models
     finalists: int  # how many sound models are regenerated from
 
 
-BUDGETS = {"full": Budget(125_000, 4), "quick": Budget(12_500, 1)}
+BUDGETS = {"full": Budget(125_000, 2_000, 4), "quick": Budget(12_500, 400, 1)}
 
 
 class Candidate(Part):

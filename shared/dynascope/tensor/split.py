@@ -12,6 +12,7 @@ from dynascope.arrays import FloatRows, Floats
 FOLDS = 5
 _MOST_STRETCHES = 5
 _SHORTEST_STRETCH = 1_500
+_FEWEST_HELD = 20
 # Blocks are joined by holes, enough that no estimator reaches from one into the next.
 _SEAM = 300
 
@@ -31,7 +32,9 @@ class Split:
         length = data.shape[1]
         stretches = int(np.clip(length // _SHORTEST_STRETCH, 1, _MOST_STRETCHES))
         used = length - length % (stretches * FOLDS)
-        blocks = np.arange(length - used, length).reshape(stretches, FOLDS, -1)
+        blocks = np.arange(length - used, length).reshape(
+            stretches, FOLDS, used // stretches // FOLDS
+        )
         sewn = np.pad(blocks, ((0, 0), (0, 0), (0, _SEAM)), constant_values=-1)
         return cls(data, [sewn[:, fold].ravel()[:-_SEAM] for fold in reversed(range(FOLDS))])
 
@@ -49,6 +52,12 @@ class Split:
         held = np.zeros(self.data.shape[1], bool)
         held[self.folds[0][self.folds[0] >= 0]] = True
         return held
+
+    @property
+    def usable(self) -> bool:
+        """Whether holes have left enough on both sides."""
+        whole = ~np.isnan(self.data).any(axis=0)
+        return bool(min(whole[self.held].sum(), whole[~self.held].sum() / 4) >= _FEWEST_HELD)
 
     @cached_property
     def training(self) -> FloatRows:

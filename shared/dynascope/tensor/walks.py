@@ -60,7 +60,7 @@ def _run(
     greedy: bool,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
     symbols = np.empty((origins.size, *draws.shape), np.int32)
-    values = np.empty((*symbols.shape, tensor.means.shape[1]))
+    values = np.zeros((*symbols.shape, tensor.means.shape[1]))
     sizes = (tensor.memory, len(tensor.patterns), len(tensor.cells))
     _sequential(tensor.trie, *sizes, history, origins, draws, pooling, greedy, symbols, values)
     return symbols, values
@@ -153,8 +153,16 @@ def _sequential(
             for i in range(count):
                 scores[proposed[i]] = 0
             path[memory + step] = symbols[number, walker, step] = best
-            for channel in range(target.shape[1]):
-                values[number, walker, step, channel] = target[heaviest[best], channel]
+            # Each context that proposed the symbol has seen where in its cell the value falls.
+            value, voters = values[number, walker, step], 0
+            for i in range(start, stop):
+                for entry in range(first[nodes[i]], first[nodes[i] + 1]):
+                    if outcome[entry] == best:
+                        voters += 1
+                        for channel in range(value.size):
+                            value[channel] += target[entry, channel]
+            for channel in range(value.size):
+                value[channel] /= voters
 
 
 @kernel
