@@ -118,7 +118,7 @@ def ant_tensor(
     for done in range(0, steps, ROUND):
         draws = random.random((min(ROUND, steps - done), pattern_length))
         colony = _with_room(colony, len(draws), pattern_length)
-        _send_ants(series.symbols, data, draws, *rules, *colony)
+        _send_ants(series.symbols, data, draws, *rules, colony)
         require_few_entries(colony.counters[_ENTRIES], len(data))
         report_progress(done / steps)
         if options.tolerance and (weights := _pheromone(colony, initial)).any():
@@ -182,16 +182,10 @@ def _send_ants(
     initial: float,
     deposit: float,
     tick: int,
-    chains: Codes,
-    nodes: NDArray[np.int64],
-    sums: Matrices,
-    paths: CodeRows,
-    trails: Matrix,
-    wheel: Codes,
-    next_due: Codes,
-    counters: NDArray[np.int64],
+    colony: _Colony,
 ) -> None:
     """Each row of `draws` is an ant: where it starts, then which gaps it takes."""
+    chains, nodes, sums, paths, trails, wheel, next_due, counters = colony
     last = below.size
     path = np.empty(2 * last + 1, np.int32)
     running = np.empty(gaps.size)

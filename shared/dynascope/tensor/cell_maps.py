@@ -112,7 +112,7 @@ class CellMaps(Piece):
     def shocks_for(self, normal: NDArray[np.float64]) -> NDArray[np.float64]:
         """Turn standard normal draws, with channels along the last axis, into residuals."""
         sources = [np.interp(normal[..., k], NORMAL_KNOTS, q) for k, q in enumerate(self.shocks)]
-        return np.stack(sources, axis=-1) @ self.mixing
+        return np.asarray(np.stack(sources, axis=-1) @ self.mixing)
 
     def walk_on(self, past: Matrix, steps: int, random: np.random.Generator) -> Matrix:
         """`steps` more scaled rows after `past`."""

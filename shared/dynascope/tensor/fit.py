@@ -15,7 +15,7 @@ from dynascope.series import Series
 from dynascope.tensor.ants import AntOptions
 from dynascope.tensor.cell_maps import LONGEST_DELAY
 from dynascope.tensor.fit_result import Fit
-from dynascope.tensor.grid import MOST_BINS
+from dynascope.tensor.grid import MOST_BINS, complete
 from dynascope.tensor.growing import habits_of
 from dynascope.tensor.judge import Judge
 from dynascope.tensor.model import Method, Model
@@ -138,7 +138,8 @@ def tensor_fit(
     request = Request.of(series, locals())
     budget = BUDGETS.get(search, BUDGETS["quick"])
     split = Split.spread_over(_recent(series.data, budget.samples))
-    winner, trials, stretch = None, [], np.ones((0, 0))
+    trials: list[Trial] = []
+    winner, stretch = None, np.ones((0, 0))
     if search != "none" and split.usable:
         judge = Judge(split, series, seed, budget.origins)
         with stage(0, 0.8):
@@ -177,10 +178,10 @@ def example_model(method: Method = "cell_maps") -> Model:
 
 def _recent(data: FloatRows, samples: int) -> FloatRows:
     """The last samples, without any run of holes at either end."""
-    holes = np.isnan(data).any(axis=0)
-    stop = holes.size - int(holes[::-1].argmin())
+    whole = complete(data)
+    stop = whole.size - int(whole[::-1].argmax())
     start = max(0, stop - samples)
-    return np.ascontiguousarray(data[:, start + int(holes[start:].argmin()) : stop])
+    return np.ascontiguousarray(data[:, start + int(whole[start:].argmax()) : stop])
 
 
 def _search(request: Request, judge: Judge) -> tuple[Trial, list[Trial]]:

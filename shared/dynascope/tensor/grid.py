@@ -62,6 +62,11 @@ class Grid(Piece):
         return symbols, cells.astype(np.int32)
 
 
+def complete(data: FloatRows) -> NDArray[np.bool]:
+    """For each time, whether every channel has a value."""
+    return np.asarray(~np.isnan(data).any(axis=0))
+
+
 def rank(keys: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], Codes]:
     """The distinct keys in order, and each key's place among them. All are below `bound`."""
     if bound > 16 * keys.size:

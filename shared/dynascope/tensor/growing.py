@@ -42,16 +42,16 @@ def grow(
 ) -> Grown:
     """`length` new samples. A longer series from the same seed need not begin with these."""
     if isinstance(law, CellMaps):
-        rows, *redraws = _grow_blocks(
+        rows, redrawn, trapped = _grow_blocks(
             lambda: law.walk_on(law.start, _MAPS_BURN_IN + 4 * law.memory, random),
             lambda past: law.walk_on(past, habits.block, random),
             lambda block: habits.kept_by(_levels(block)),
             law.memory,
             -(-length // habits.block),
         )
-        return Grown(law.values_of(rows[:length]).T, *redraws)
+        return Grown(law.values_of(rows[:length]).T, redrawn, trapped)
     walk_on = partial(walks.walk_ants, ant_range=ant_range) if walk == "ants" else walks.walk_on
-    rows, *redraws = _grow_blocks(
+    rows, redrawn, trapped = _grow_blocks(
         lambda: walks.walk_on(
             law, walks.first_symbols(law, random), _TENSOR_BURN_IN + law.memory, random
         ),
@@ -60,7 +60,7 @@ def grow(
         law.memory,
         -(-length // habits.block),
     )
-    return Grown(law.values_of(rows[:length], bin_value, random).T, *redraws)
+    return Grown(law.values_of(rows[:length], bin_value, random).T, redrawn, trapped)
 
 
 def habits_of(law: Tensor | CellMaps, data: FloatRows) -> Habits:

@@ -16,7 +16,7 @@ from dynascope.tensor.cell_maps import (
     scaled,
     term_count,
 )
-from dynascope.tensor.grid import Grid, rank
+from dynascope.tensor.grid import Grid, complete, rank
 from dynascope.tensor.map_steps import LINEAR, ROOT, Places
 from dynascope.tensor.season import Season
 from dynascope.tensor.stored import Codes, Matrices, Matrix, Vector
@@ -99,7 +99,7 @@ def fit_cell_maps(
 
 def whole_windows(data: FloatRows, delays: list[int]) -> Places:
     """The times at which the value and all its inputs are present; an even sample if very many."""
-    present, memory = ~np.isnan(data).any(axis=0), max(delays)
+    present, memory = complete(data), max(delays)
     whole = present[memory:].copy()
     for delay in delays if whole.size else []:
         whole &= present[memory - delay : -delay]

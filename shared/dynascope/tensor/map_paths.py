@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from dynascope.arrays import FloatRows
 from dynascope.tensor import map_steps
 from dynascope.tensor.cell_maps import CellMaps, scaled
-from dynascope.tensor.season import Season, Times
-from dynascope.tensor.stored import Matrices, Matrix
+from dynascope.tensor.season import Season
+from dynascope.tensor.stored import Matrices, Matrix, Times
 
 _SPARE_LOOKBACK = 20
 _WINDOW_NUMBERS = 1 << 20

@@ -13,8 +13,7 @@ from dynascope.tensor import walks
 from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.map_paths import Paths, map_sampler
 from dynascope.tensor.relational import Tensor
-from dynascope.tensor.split import Times
-from dynascope.tensor.stored import Matrices, Matrix
+from dynascope.tensor.stored import Matrices, Matrix, Times
 
 _LONGEST_LEAD = 1_024
 _CHUNK_NUMBERS = 1 << 19

@@ -17,7 +17,7 @@ from dynascope.tensor.season import Season, phase_count
 
 # Bins, pattern length and widest gap. A tensor asked for by name takes the first that does not
 # replay; those that compete with cell maps are small enough to need little pruning.
-_TENSORS = [(120, 4, 3), (60, 4, 3), (30, 4, 3), (16, 4, 3), (16, 3, 2), (16, 2, 1)]
+_TENSORS = [(100, 4, 3), (60, 4, 3), (30, 4, 3), (16, 4, 3), (16, 3, 2), (16, 2, 1)]
 _SMALL_TENSORS = [(60, 3, 1), (12, 4, 2), (8, 9, 1)]
 _ROOM_FOR_A_FULL_TENSOR = 1_000_000
 

@@ -5,8 +5,8 @@ import numpy as np
 from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.outlook import Outlook, joined, look_ahead, usual_paths
 from dynascope.tensor.relational import Tensor
-from dynascope.tensor.split import Split, Times
-from dynascope.tensor.stored import Matrix
+from dynascope.tensor.split import Split
+from dynascope.tensor.stored import Matrix, Times
 
 CALIBRATED_STEPS = 24
 # A tensor's step costs as much as thirty of a map's.

@@ -13,6 +13,7 @@ from dynascope.parameters import Auto
 from dynascope.series import Series
 from dynascope.tensor.ants import AntOptions
 from dynascope.tensor.cell_maps import MOST_MAP_BINS, CellMaps, term_count
+from dynascope.tensor.grid import complete
 from dynascope.tensor.judge import FEWEST_SAMPLES
 from dynascope.tensor.map_fitting import WINDOWS_PER_INPUT
 from dynascope.tensor.model import Method
@@ -111,7 +112,7 @@ class Request:
         series.require_length(needed, "this model")
         if any(series.missing):
             series.require_variation()
-            if (whole := np.count_nonzero(~np.isnan(series.data).any(axis=0))) < needed:
+            if (whole := int(complete(series.data).sum())) < needed:
                 raise TooShortError.needing(needed, whole, "this model, not counting its holes")
 
     def cost(self, length: int) -> Cost:

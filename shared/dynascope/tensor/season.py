@@ -8,15 +8,13 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from dynascope.arrays import FloatRows
-from dynascope.tensor.grid import Grid, sums_by
-from dynascope.tensor.stored import Matrices, Matrix, Piece, require
+from dynascope.tensor.grid import Grid, complete, sums_by
+from dynascope.tensor.stored import Matrices, Matrix, Piece, Times, require
 
 LONGEST_PERIOD = 100_000
 _FEWEST_FRACTIONAL_PHASES = 64
 _SHORTEST_LOOKBACK = 300
 _WINDOW_NUMBERS = 1 << 20
-
-Times = NDArray[np.int64]
 
 
 class Season(Piece):
@@ -43,7 +41,7 @@ class Season(Piece):
     @classmethod
     def of(cls, data: FloatRows, period: float, shapes: int) -> Self:
         count, stretch = phase_count(period), -(-data.shape[1] // shapes)
-        present = np.flatnonzero(~np.isnan(data).any(axis=0))
+        present = np.flatnonzero(complete(data))
         groups = present // stretch * count + _nearest_phases(present, period, count)
         visits = np.bincount(groups, minlength=shapes * count).reshape(shapes, count, 1)
         sums = sums_by(groups, data[:, present], shapes * count).reshape(shapes, count, -1)
@@ -105,11 +103,11 @@ def phase_count(period: float) -> int:
 
 
 def _nearest_phases(times: Times, period: float, count: int) -> Times:
-    return np.rint(times * (count / period)).astype(np.int64) % count
+    return np.asarray(np.rint(times * (count / period)), np.int64) % count
 
 
 def _misfits(windows: Matrix, phases: Times, shapes: Matrix) -> Matrices:
-    """Sums of squared differences by window, shape and shift, less what each window's share."""
+    """Sums of squared differences by window, shape and shift, less a constant for each window."""
     rows, count = len(windows), shapes.shape[1]
     groups = (phases + count * np.arange(rows)[:, np.newaxis]).ravel()
     sums, visits = (

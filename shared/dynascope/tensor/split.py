@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows, Floats
+from dynascope.tensor.grid import complete
+from dynascope.tensor.stored import Times
 
 FOLDS = 5
 _MOST_STRETCHES = 5
@@ -15,8 +17,6 @@ _SHORTEST_STRETCH = 1_500
 _FEWEST_HELD = 20
 # Blocks are joined by holes, enough that no estimator reaches from one into the next.
 _SEAM = 300
-
-Times = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Split:
     @property
     def usable(self) -> bool:
         """Whether holes have left enough on both sides."""
-        whole = ~np.isnan(self.data).any(axis=0)
+        whole = complete(self.data)
         return bool(min(whole[self.held].sum(), whole[~self.held].sum() / 4) >= _FEWEST_HELD)
 
     @cached_property

@@ -24,6 +24,7 @@ Matrix = Annotated[NDArray[np.float64], PlainValidator(partial(_checked, np.floa
 Matrices = Annotated[NDArray[np.float64], PlainValidator(partial(_checked, np.float64, 3))]
 Codes = Annotated[NDArray[np.int32], PlainValidator(partial(_checked, np.int32, 1))]
 CodeRows = Annotated[NDArray[np.int32], PlainValidator(partial(_checked, np.int32, 2))]
+Times = NDArray[np.int64]
 
 
 class Piece(BaseModel):

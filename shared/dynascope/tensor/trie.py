@@ -4,9 +4,10 @@ A node stands for a context: the gaps and symbols that lead to it, newest first.
 the full depth hold marginals, which a reader falls back on when no full context matches.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynascope.tensor.grid import rank, sums_by
 from dynascope.tensor.stored import CodeRows, Codes, Matrix, Vector
@@ -40,7 +41,7 @@ def build_trie(
 
     # Going down: which node of each level every entry belongs to.
     levels = [np.zeros(1, np.int64)]
-    nodes = np.zeros(len(symbols), np.int32)
+    nodes: NDArray[np.integer[Any]] = np.zeros(len(symbols), np.int32)
     for tooth in reversed(range(depth)):
         keys = (nodes * np.int64(branches) + gap_index[gaps[:, tooth]]) * alphabet
         level, nodes = rank(keys + symbols[:, tooth], levels[-1].size * branches * alphabet)

@@ -11,7 +11,7 @@ from dynascope.tensor.trie import Trie
 
 # The n matching contexts are pooled as a product of their conditionals, raised to n ** -pooling.
 # 1 would be their geometric mean, which is too diffuse; 0 would treat them as independent.
-REGENERATING_POOL = 0.84
+REGENERATING_POOL = 0.82
 _FORECASTING_POOL = 0.5
 
 
@@ -67,7 +67,7 @@ def _run(
 
 
 @kernel
-def _child(first_child: Codes, node_symbol: Codes, branch: int, symbol: int) -> int:
+def _child(first_child: Codes, node_symbol: Codes, branch: int, symbol: np.int32) -> int:
     """The node that `symbol` leads to along `branch`, or -1."""
     node = np.int64(first_child[branch])
     count = first_child[branch + 1] - node
@@ -77,7 +77,7 @@ def _child(first_child: Codes, node_symbol: Codes, branch: int, symbol: int) -> 
         half = count >> 1
         node += half * (node_symbol[node + half] <= symbol)
         count -= half
-    return node if node_symbol[node] == symbol else -1
+    return int(node) if node_symbol[node] == symbol else -1
 
 
 @kernel
@@ -117,7 +117,7 @@ def _sequential(
                         place = places[i] - gaps[gap]
                         if place >= 0:
                             branch = nodes[i] * gaps.size + gap
-                            node = _child(first_child, node_symbol, branch, np.int64(path[place]))
+                            node = _child(first_child, node_symbol, branch, path[place])
                             if node >= 0:
                                 nodes[found], places[found] = node, place
                                 found += 1
@@ -185,7 +185,7 @@ def _ants(trie: Trie, path: Codes, start: int, stop: int, ant_range: int, draws:
                 node, gap = 0, choice
                 for i in range(depth):
                     branch = node * gaps.size + gap
-                    deeper = _child(first_child, node_symbol, branch, np.int64(path[teeth[i]]))
+                    deeper = _child(first_child, node_symbol, branch, path[teeth[i]])
                     if deeper < 0:
                         node = node if mending else -1
                         break

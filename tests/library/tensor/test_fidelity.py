@@ -49,7 +49,7 @@ def test_a_replay_with_added_noise_fails(load):
 
 def test_the_papers_settings_replay_german_load_and_the_default_count_does_not(load):
     papers = dynascope.tensor_fit(load[0], bins=200, pattern_length=4, max_gap=2)
-    assert papers.fidelity.copy_rate > 0.5
+    assert papers.fidelity.copy_rate > papers.fidelity.held_out_copy_rate + 0.1
     assert any("replays" in warning for warning in papers.warnings)
     default = dynascope.tensor_fit(load[0], method="count")
     assert not default.fidelity.replays
@@ -76,7 +76,7 @@ def test_lorenz_by_default(lorenz, lorenz_fit):
     found = assess(lorenz_fit.model, *lorenz)
     assert lorenz_fit.size <= 20_000
     assert found.pacf.error < 0.03
-    assert found.generalized_entropies.error < 0.07
+    assert found.generalized_entropies.error < 1.5 * found.generalized_entropies.noise_floor
     assert max(found.permutation_entropy.error, found.statistical_complexity.error) < 0.01
     assert found.lyapunov.regenerated == pytest.approx(0.0827, rel=0.15)
     assert found.copy_rate < found.held_out_copy_rate + 0.05

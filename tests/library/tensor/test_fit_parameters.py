@@ -70,7 +70,7 @@ def test_the_search_keeps_to_the_budget_and_lists_its_candidates(henon):
         ({"shapes": 2}, "Give period"),
         ({"method": "cell_maps", "bins": 500}, "up to 200"),
         ({"ants": {"evaporation": 1}}, "below deposit"),
-        ({"method": "count", "max_size": 100}, "no room"),
+        ({"method": "count", "bins": 60, "max_size": 100}, "no room"),
     ],
 )
 def test_impossible_settings_are_refused_with_the_cause(henon, params, cause):
