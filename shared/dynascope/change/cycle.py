@@ -1,34 +1,91 @@
-"""The length of a series' main cycle, within which nothing counts as a change."""
+"""A channel's main cycle: its length, and how each repeat departs from the mean one."""
 
 import numpy as np
 
-from dynascope.arrays import Floats
+from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.change.histograms import central_range
-from dynascope.embedding.lag import autocorrelation
+from dynascope.embedding.lag import autocorrelation, choose_lag
 
 _FEWEST_CYCLES = 3
+_FEWEST_LOOSE_CYCLES = 12
 _CLEAR_RISE = 0.2
+_LOCKED = 0.6  # The share of the variance that the mean cycle must explain.
+_MOST_PHASES = 64
+_DEPARTURE_WEIGHT = 1.6
 
 
 def cycle_length(values: Floats) -> int:
-    """The lag at which the autocorrelation climbs most out of a trough; 1 if there is no cycle.
+    """The samples in one cycle; 1 if there is none.
 
-    It must climb again at twice that lag, which the chance swing of a random walk seldom does.
+    This is the lag at which the autocorrelation climbs most out of a trough. It must climb again
+    at twice that lag, which the chance swing of a random walk seldom does. An oscillation too
+    irregular for that, such as Lorenz's, gets four times its embedding lag, and a smooth curve
+    with no such lag gets the distance between its peaks.
     """
-    present = np.flatnonzero(~np.isnan(values))
-    longest = len(values) // _FEWEST_CYCLES
     clipped = np.clip(values, *central_range(values))
-    ticks = np.arange(len(values)) - present.mean()
-    slope = ticks[present] @ clipped[present] / (ticks[present] @ ticks[present])
-    curve = np.nan_to_num(autocorrelation(clipped - slope * ticks, 2 * longest + longest // 4))
+    longest = len(values) // _FEWEST_CYCLES
+    curve = np.nan_to_num(autocorrelation(_detrended(clipped), 2 * longest + longest // 2 + 2))
     rise = curve - np.minimum.accumulate(curve)
     inner = curve[1:longest]
     peaks = 1 + np.flatnonzero((inner > curve[: longest - 1]) & (inner >= curve[2 : longest + 1]))
-    if not len(peaks) or rise[peaks].max() < _CLEAR_RISE:
-        return 1
-    lag = int(peaks[np.argmax(rise[peaks] >= 0.9 * rise[peaks].max())])
-    lag += int(np.argmax(curve[lag : lag + lag // 4 + 1]))
-    second_rise = (
-        curve[2 * lag - lag // 8 : 2 * lag + lag // 8 + 1].max() - curve[lag : 2 * lag].min()
-    )
-    return lag if curve[lag] > 0 and second_rise > rise[lag] / 3 else 1
+    if len(peaks) and rise[peaks].max() > _CLEAR_RISE:
+        lag = int(peaks[np.argmax(rise[peaks] >= 0.9 * rise[peaks].max())])
+        lag += int(np.argmax(curve[lag : lag + lag // 4 + 1]))
+        again = curve[2 * lag - lag // 8 : 2 * lag + lag // 8 + 1].max()
+        if curve[lag] > 0 and again - curve[lag : 2 * lag].min() > rise[lag] / 3:
+            return lag
+    loose = 4 * choose_lag(clipped).lag
+    if 4 < loose <= len(values) // _FEWEST_LOOSE_CYCLES and curve[loose // 8] > _CLEAR_RISE:
+        return loose
+    steps = np.diff(values)
+    turns = np.count_nonzero(steps[1:] * steps[:-1] < 0)
+    moving = np.count_nonzero(np.abs(steps) > 0)
+    smooth = 3 <= turns < moving / 4 and moving > 0.9 * len(values)
+    return min(int(2 * moving // turns), len(values) // 2) if smooth else 1
+
+
+def departures(values: Floats, cycle: int, bounds: Integers) -> list[FloatRows]:
+    """For a cycle that keeps its phase: each block's departure from the mean cycle, by phase.
+
+    This shows changes of shape too fine for the histograms' bins. There is one table for each of
+    a few lags, and its last column makes each row add up to the block's samples, as a histogram's.
+    """
+    repeats = -(-len(values) // cycle)
+    if cycle < 5:
+        return []
+
+    def from_mean_cycle(quantity: Floats) -> tuple[FloatRows, Floats]:
+        table = np.full((repeats, cycle), np.nan)
+        table.flat[len(values) - len(quantity) : len(values)] = quantity
+        holes = np.isnan(table)
+        present = np.maximum(repeats - holes.sum(axis=0), 1)
+        table[holes] = 0
+        table -= table.sum(axis=0) / present
+        table[holes] = 0
+        return table, np.einsum("ij,ij->j", table, table) / present
+
+    variance = np.nanvar(values)
+    if from_mean_cycle(values)[1].mean() >= (1 - _LOCKED) * variance:
+        return []
+    phases = min(cycle, _MOST_PHASES)
+    blocks = np.repeat(np.arange(len(bounds) - 1) * (phases + 1), np.diff(bounds))
+    places = blocks + np.tile(np.arange(cycle) * phases // cycle, repeats)[bounds[0] : bounds[-1]]
+    tables: list[FloatRows] = []
+    for lag in sorted({1, max(cycle // 24, 2), max(cycle // 6, 3)}):
+        steps = values[lag:] - values[:-lag]
+        rest, variances = from_mean_cycle(steps)
+        rest /= np.sqrt(variances + variances.mean() / 10 + 1e-10 * variance)
+        weights = _DEPARTURE_WEIGHT * np.clip(rest.ravel()[bounds[0] : bounds[-1]], -2.5, 2.5)
+        table = np.bincount(places, weights, (len(bounds) - 1) * (phases + 1))
+        tables.append(np.asarray(table, np.float64).reshape(-1, phases + 1))
+        tables[-1][:, -1] = np.diff(bounds) - tables[-1].sum(axis=1)
+    return tables
+
+
+def _detrended(values: Floats) -> Floats:
+    present = ~np.isnan(values)
+    ticks = np.arange(len(values), dtype=np.float64)
+    ticks -= ticks[present].mean()
+    centred, kept = values - values[present].mean(), ticks[present]
+    level: Floats = centred - ticks * (kept @ centred[present] / (kept @ kept))
+    return level

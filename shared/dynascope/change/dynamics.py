@@ -6,75 +6,94 @@ along a step can be judged against the energy along a random direction, with no 
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
+import scipy
 
-from dynascope.arrays import Floats, IntegerRows, Integers
+from dynascope.arrays import FloatRows, Floats, Integers
+from dynascope.change.aspect import (
+    CELLS,
+    Aspect,
+    BlockMeans,
+    Cells,
+    Channel,
+    Rows,
+    cosines,
+    running_sums,
+)
+from dynascope.change.cycle import departures
 from dynascope.change.histograms import Codebook
-from dynascope.change.search import CELLS, Aspect, Rows, cosines, running_sums
-from dynascope.kernel import kernel
+from dynascope.kernel import kernel, reordering_kernel
 
-_LONGEST_LAG = 32
+_LONGEST_LAG = 16
 _MOST_LAGS = 8
-_WAVES_A_SIDE = 16  # With more, slow wander would pass for a change; with fewer, little would.
+_WAVES_A_SIDE = 20  # With more, slow wander would pass for a change; with fewer, little would.
+_PLAIN_GROWTH = 2.5  # In standard errors.
 _SHRINKAGE = 1.0  # A bin's variance is padded with this much of the mean variance.
-_SOFTENING = 2.0  # Directions of this many times the mean energy count half.
+_SOFTENING = 0.7  # Energies level off above this share of the mean, so no one direction rules.
 
 
 class Dynamics(Aspect):
     kind = "dynamics"
-    proposal_cost = 1.3
+    proposal_cost = 1.4
+    rarity_cost = 1.0
 
-    def __init__(self, values: Floats, bounds: Integers, min_segment: int, size: float) -> None:
-        super().__init__(bounds, min_segment, size)
-        longest = max(min(_LONGEST_LAG, len(values) // 24), min_segment // 16, 1)
-        octaves = int(math.log2(longest))
-        lags = np.rint(np.logspace(0, octaves, min(octaves + 1, _MOST_LAGS), base=2))
-        self.codebook = Codebook(values, lags.astype(int).tolist())
-        self.totals = running_sums(self.codebook.count(bounds))
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)
+        self.codebook = Codebook(channel.values, _lags(channel))
+        extra = departures(self.codebook.values, channel.cycle, self.bounds)
+        widths = np.cumsum([table.shape[1] for table in extra], dtype=np.int64)
+        self.offsets = np.append(self.codebook.offsets, self.codebook.offsets[-1] + widths)
+        counts = self.codebook.count(self.bounds)
+        self.totals = running_sums(np.concatenate([counts, *extra], axis=1, dtype=np.float32))
+        self.swings = BlockMeans(_swings(channel), self.bounds)
 
-    def deviations(self, starts: Integers, stops: Integers) -> Rows:
-        cells = np.empty((len(starts), self.totals.shape[1]), np.float32)
+    def deviations(self, cells: Cells) -> Rows:
+        rows = np.empty((len(cells.starts), self.totals.shape[1]), np.float32)
         shares = np.zeros(self.totals.shape[1], np.float32)
-        _centre(self.totals, starts, stops, self.codebook.offsets, shares, cells)
-        return cells
+        _centre(self.totals, cells.starts, cells.stops, self.offsets, shares, rows)
+        return rows
 
     def weights(self, variances: Rows) -> Rows:
-        weights: Rows = 1 / (variances + (_SHRINKAGE * variances.mean() + 1e-6))
+        weights: Rows = 1 / (variances + (_SHRINKAGE * variances.sum() / len(variances) + 1e-6))
         return weights
 
-    def locate(self, cells: Rows, splits: Integers, waves: int) -> int:
-        slow = cosines(len(cells))[: min(waves, 2 * _WAVES_A_SIDE)] @ cells
-        sums = running_sums(cells)
+    def locate(self, cells: Cells, splits: Integers, waves: int) -> int:
+        rows = self.deviations(cells)
+        slow = cosines(len(rows))[: min(waves, 2 * _WAVES_A_SIDE)] @ rows
+        sums = running_sums(rows)
         sums *= sums
-        gains = (sums @ self.weights((slow * slow).mean(axis=0)))[splits]
-        return int(splits[np.argmax(gains / (splits * (len(cells) - splits)))])
+        gains = (sums @ self.weights(_mean_squares(slow)))[splits]
+        return int(splits[np.argmax(gains / (splits * (len(rows) - splits)))])
 
-    def evidence(self, cells: Rows, split: int, waves: int, length: int, drifting: bool) -> float:
-        count = len(cells)
+    def evidence(self, cells: Cells, split: int, waves: int, drifting: bool) -> float:
+        count = len(cells.starts)
         waves = min(waves, _WAVES_A_SIDE * count**2 // (2 * split * (count - split)))
-        basis = cosines(count)[:waves]
-        slow = basis @ cells
-        slow *= np.sqrt(self.weights((slow * slow).mean(axis=0)))
+        basis, curves = cosines(count)[:waves], _parabolas(count, waves)
+        slow = basis @ self.deviations(cells)
+        slow *= np.sqrt(self.weights(_mean_squares(slow)))
         energy = (slow @ slow.T).astype(np.float64)
         step = basis[:, :split].sum(axis=1, dtype=np.float64)
         step /= math.sqrt(step @ step)
         along_step = step @ energy @ step
-        if along_step * waves <= energy.trace() + 1e-3:
+        if along_step <= energy.trace() / waves + 1e-3:
             return 0.0
-        if drifting and _energy_of_drift(energy, basis) > along_step:
+        if drifting and _most_energy(energy, curves) > along_step:
             return 0.0
+        if drifting and _grows(basis @ self.swings.centred(cells), curves[:, 0], step):
+            # Noise can make growth look like a faint step, so only the step's sharp part counts.
+            rest = scipy.linalg.null_space(curves.T)
+            energy, step = rest.T @ energy @ rest, step @ rest
+            step /= math.sqrt(step @ step)
         energies, directions = np.linalg.eigh(energy)
-        energies /= energies + _SOFTENING * energies.mean()
+        energies /= energies + _SOFTENING * energies.sum() / len(energies) + 1e-6
         return _normal_score(energies - (step @ directions) ** 2 @ energies)
 
-    def pinpoint(self, start: int, split: int, stop: int) -> int:
-        reach = max(2 * (stop - start) // CELLS, 2)
-        low = int(self.bounds[max(split - reach, (start + split + 1) // 2)])
-        high = int(self.bounds[min(split + reach, (split + stop) // 2)])
+    def pinpoint(self, start: int, split: int, stop: int, low: int, high: int) -> int:
         bounds = np.arange(low, high + 1, (high - low) // (4 * CELLS) + 1)
-        offsets, totals = self.codebook.offsets, self.totals
+        offsets = self.codebook.offsets
+        totals = self.totals[:, : offsets[-1]]
         sides = totals[[split, stop]] - totals[[start, split]] + 1.0
         sides /= np.repeat(np.add.reduceat(sides, offsets[:-1], axis=1), np.diff(offsets), axis=1)
         # Long windows straddle the change for longer, so they say less about where it is.
@@ -83,13 +102,46 @@ class Dynamics(Aspect):
         return int(bounds[np.argmax(np.append(0.0, earlier))])
 
 
-def _energy_of_drift(energy: Rows, basis: Rows) -> float:
-    """The most energy along any parabola."""
-    ticks = np.arange(basis.shape[1]) - (basis.shape[1] - 1) / 2
-    line, bow = basis @ ticks, basis @ ticks**2
-    line, bow = line / math.sqrt(line @ line), bow / math.sqrt(bow @ bow)
-    first, second, both = line @ energy @ line, bow @ energy @ bow, line @ energy @ bow
+def _lags(channel: Channel) -> list[int]:
+    """Powers of two, or a wider spread where the series' cycle is long."""
+    longest = max(min(_LONGEST_LAG, len(channel.values) // 64), channel.min_segment // 16, 1)
+    octaves = int(math.log2(longest))
+    return [round(lag) for lag in np.logspace(0, octaves, min(octaves + 1, _MOST_LAGS), base=2)]
+
+
+def _swings(channel: Channel) -> Floats:
+    """The size of the cycle, or else the slope: these show growth more surely than histograms."""
+    values = channel.values
+    lag = channel.cycle // 2 or _LONGEST_LAG
+    swings = np.full(len(values), np.nan)
+    swings[lag // 2 :][: len(values) - lag] = values[lag:] - values[:-lag]
+    return np.abs(swings) if channel.cycle > 1 else swings
+
+
+def _mean_squares(rows: Rows) -> Rows:
+    squares: Rows = np.einsum("ij,ij->j", rows, rows) / len(rows)
+    return squares
+
+
+def _most_energy(energy: FloatRows, plane: FloatRows) -> float:
+    """The most energy along any direction in the plane of two orthonormal columns."""
+    (first, both), (_, second) = (plane.T @ energy @ plane).tolist()
     return float((first + second) / 2 + math.hypot((first - second) / 2, both))
+
+
+def _grows(waves: Floats, line: Floats, step: Floats) -> bool:
+    """Whether a line explains `waves` better than the step, and plainly adds to it."""
+    on_line, on_step, overlap = waves @ line, waves @ step, line @ step
+    added = (on_line - overlap * on_step) ** 2 / (1 - overlap**2)
+    rest = (waves @ waves - on_step**2 - added) / (len(waves) - 2)
+    return bool(abs(on_line) > abs(on_step) and added > _PLAIN_GROWTH**2 * rest)
+
+
+@lru_cache(maxsize=1_024)
+def _parabolas(count: int, waves: int) -> FloatRows:
+    ticks = np.arange(count) - (count - 1) / 2
+    curves = cosines(count)[:waves] @ np.stack([ticks, ticks**2], axis=1)
+    return np.asarray(curves / np.linalg.norm(curves, axis=0))
 
 
 @kernel
@@ -118,14 +170,14 @@ def _normal_score(weights: Floats) -> float:
     return math.sqrt(depth) + math.log(curvature / depth) / (2 * math.sqrt(depth))
 
 
-@kernel
+@reordering_kernel
 def _centre(
-    totals: IntegerRows,
+    totals: Rows,
     starts: Integers,
     stops: Integers,
     offsets: Integers,
-    shares: NDArray[np.float32],
-    cells: NDArray[np.float32],
+    shares: Rows,
+    cells: Rows,
 ) -> None:
     """Each cell's counts, less its own number of windows times each bin's share of them all."""
     windows = np.zeros((len(cells), len(offsets)), np.float32)
@@ -135,9 +187,9 @@ def _centre(
             cell[j] = last[j] - first[j]
             shares[j] += cell[j]
         for h in range(len(offsets) - 1):
-            count = 0
+            count = np.float32(0)
             for j in range(np.uint64(offsets[h]), np.uint64(offsets[h + 1])):
-                count += last[j] - first[j]
+                count += cell[j]
             windows[i, h] = count
     for h in range(len(offsets) - 1):
         total = 0.0

@@ -20,6 +20,9 @@ PATTERNS = 24
 _TAPS = 7
 _SAMPLED_WINDOWS = 1_024
 _CHUNK = 1_024  # Windows whose filter outputs stay in the first-level cache.
+# Blurs the bins' edges, in bin widths. A clean cycle visits few values, and as it slowly grew they
+# would cross sharp edges in sudden steps.
+_DITHER = np.random.default_rng(0).uniform(-0.3, 0.3, (3, _CHUNK))
 
 
 class Shape(NamedTuple):
@@ -72,7 +75,7 @@ class Codebook:
             for shape, edges in zip(SHAPES, all_edges, strict=True):
                 span = (shape.filters.shape[1] - 1) * lag
                 codes = np.zeros(max(len(values) - span, 0), np.int64)
-                _encode(values, lag, shape.filters, edges, np.empty(_CHUNK), codes)
+                _encode(values, lag, shape.filters, edges, _DITHER, np.empty(_CHUNK), codes)
                 yield codes, span
 
 
@@ -107,7 +110,7 @@ def _scattered(length: int, most: int) -> Integers:
     if length <= most:
         return np.arange(length)
     turns = np.arange(most) * 0.6180339887498949
-    return ((turns - np.floor(turns)) * length).astype(np.int64)
+    return np.asarray((turns - np.floor(turns)) * length, np.int64)
 
 
 @kernel
@@ -116,6 +119,7 @@ def _encode(
     lag: int,
     filters: FloatRows,
     edges: FloatRows,
+    dither: FloatRows,
     output: Floats,
     codes: NDArray[np.int64],
 ) -> None:
@@ -123,8 +127,9 @@ def _encode(
         chunk = codes[start : start + len(output)]
         place = 1
         for row in range(len(filters)):
+            width = (edges[row, -1] - edges[row, 0]) / (edges.shape[1] - 1)
             for i in range(len(chunk)):
-                output[i] = 0.0
+                output[i] = width * dither[row, i]
             for tap in range(filters.shape[1]):
                 weight, tapped = filters[row, tap], values[start + tap * lag :]
                 for i in range(len(chunk)):

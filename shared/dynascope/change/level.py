@@ -4,11 +4,14 @@ The slow half-waves of the level are fitted with and without a step. Either fit 
 and any noise from white through autoregressive to a random walk.
 """
 
+import math
+from itertools import pairwise
+
 import numpy as np
 
 from dynascope.arrays import Floats, Integers
+from dynascope.change.aspect import CELLS, Aspect, BlockMeans, Cells, Channel, Rows, cosines
 from dynascope.change.histograms import central_range
-from dynascope.change.search import CELLS, Aspect, Rows, cosines
 
 _WAVES = np.arange(1, CELLS // 2 + 1)
 # Each row is one noise's precision at each half-wave: a white part, and a part that wanders.
@@ -27,50 +30,44 @@ _HANDICAP = 1.0  # A step can be placed more freely here than in the histograms'
 class Level(Aspect):
     kind = "level"
     proposal_cost = 12.0
+    rarity_cost = 0.6
 
-    def __init__(self, values: Floats, bounds: Integers, min_segment: int, size: float) -> None:
-        super().__init__(bounds, min_segment, size)
-        low, high = central_range(values)
-        self.values = (np.clip(values, low, high) - low) / (high - low)
-        holes = np.isnan(values)
-        sums = np.add.reduceat(np.where(holes, 0.0, self.values), bounds[:-1])
-        self.totals = np.append(0.0, np.cumsum(sums))
-        self.counts = np.append(0, np.cumsum(np.add.reduceat(~holes, bounds[:-1], dtype=np.int64)))
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)
+        low, high = central_range(channel.values)
+        self.values = (np.clip(channel.values, low, high) - low) / (high - low)
+        self.levels = BlockMeans(self.values, self.bounds)
+        # A trend goes on through a gap, so it is fitted against each cell's true time.
+        self.times = BlockMeans(np.arange(len(self.values)) + 0 * self.values, self.bounds)
 
-    def deviations(self, starts: Integers, stops: Integers) -> Rows:
-        means = self._means(starts, stops)
-        return np.asarray(means - means.mean(), np.float32)[:, np.newaxis]
+    def deviations(self, cells: Cells) -> Rows:
+        return self.levels.centred(cells).astype(np.float32)[:, np.newaxis]
 
     def weights(self, variances: Rows) -> Rows:
         return np.ones_like(variances)
 
-    def locate(self, cells: Rows, splits: Integers, waves: int) -> int:
-        return int(splits[np.argmax(_gains(cells[:, 0], splits, waves))])
+    def locate(self, cells: Cells, splits: Integers, waves: int) -> int:
+        gains = _gains(self.levels.centred(cells), self.times.centred(cells), splits, waves)
+        return int(splits[np.argmax(gains)])
 
-    def evidence(self, cells: Rows, split: int, waves: int, length: int, drifting: bool) -> float:
-        gain = _gains(cells[:, 0], np.array([split]), waves)[0]
-        return float(np.sqrt(max(gain, 0.0))) - _HANDICAP
+    def evidence(self, cells: Cells, split: int, waves: int, drifting: bool) -> float:
+        times = self.times.centred(cells) if drifting else np.arange(float(len(cells.starts)))
+        gain = _gains(self.levels.centred(cells), times, np.array([split]), waves)[0]
+        return math.sqrt(max(gain, 0.0)) - _HANDICAP
 
-    def pinpoint(self, start: int, split: int, stop: int) -> int:
-        reach = max(2 * (stop - start) // CELLS, 2)
-        around = max(8 * reach, int(self.shortest))
-        sides = np.array([max(split - around, start), split, min(split + around, stop)])
-        before, after = self._means(sides[:-1], sides[1:])
-        low = int(self.bounds[max(split - reach, (start + split + 1) // 2)])
-        high = int(self.bounds[min(split + reach, (split + stop) // 2)])
+    def pinpoint(self, start: int, split: int, stop: int, low: int, high: int) -> int:
+        around = max((stop - start) // 8, int(self.shortest))
+        sides = self.bounds[[max(split - around, start), split, min(split + around, stop)]]
+        before, after = (np.nanmean(self.values[a:b]) for a, b in pairwise(sides))
         earlier = np.nancumsum((self.values[low:high] - (before + after) / 2) * (before - after))
         return low + int(np.argmax(np.append(0.0, earlier)))
 
-    def _means(self, starts: Integers, stops: Integers) -> Floats:
-        sums = self.totals[stops] - self.totals[starts]
-        return sums / (self.counts[stops] - self.counts[starts])
 
-
-def _gains(means: Rows, splits: Integers, waves: int) -> Floats:
+def _gains(means: Floats, times: Floats, splits: Integers, waves: int) -> Floats:
     """Twice the log-likelihood that a step at each of `splits` adds to the best fit without."""
     basis = cosines(len(means))[:waves].astype(np.float64)
     precisions = _PRECISIONS[:, :waves]
-    level, trend = basis @ means, basis @ np.arange(len(means))
+    level, trend = basis @ means, basis @ times
     steps = np.cumsum(basis, axis=1)[:, splits - 1]
 
     def product(first: Floats, second: Floats) -> Floats:
@@ -89,7 +86,7 @@ def _gains(means: Rows, splits: Integers, waves: int) -> Floats:
     overlap = product(steps, trend)
     detrended = total - on_trend**2 / trend_size
     beyond_trend = (on_step - overlap * on_trend / trend_size) ** 2
-    beyond_trend /= step_size - overlap**2 / trend_size
+    beyond_trend /= step_size * (1 + 1e-9) - overlap**2 / trend_size
     without = np.minimum(misfit(total), misfit(detrended) + _TREND_COST)
     with_step = np.minimum(
         misfit(total - on_step**2 / step_size), misfit(detrended - beyond_trend) + _TREND_COST

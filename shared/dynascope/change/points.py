@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect
-from functools import partial
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 
@@ -11,19 +10,20 @@ from pydantic import Field
 
 from dynascope.analysis import Cost, Params, analysis
 from dynascope.arrays import Floats
+from dynascope.change.aspect import Channel, Kind
 from dynascope.change.cycle import cycle_length
 from dynascope.change.dynamics import Dynamics
 from dynascope.change.histograms import ORDER
 from dynascope.change.level import Level
 from dynascope.change.result import ChangePoint, ChangePoints, Measures, Segment
-from dynascope.change.search import Found, Kind, find_changes
+from dynascope.change.search import Found, find_changes
 from dynascope.execution import parallel_map
 from dynascope.ordinal.entropy import permutation_entropy, symbol_counts
 from dynascope.parameters import Auto
 from dynascope.plots.traces import thin
 from dynascope.series import SMALLEST_SPREAD, Series
 
-_THRESHOLD = 3.2
+_THRESHOLD = 3.5
 _SHORTEST_SEGMENT, _SHORTEST_AUTOMATIC_SEGMENT = 16, 40
 _SMALLEST_BLOCK, _MOST_BLOCKS = 4, 4_096
 _MOST_DRAWN_CHANNELS = 6
@@ -48,7 +48,7 @@ class _Track(NamedTuple):
 
 
 def _cost(series: Series) -> Cost:
-    seconds = len(series.channels) * (0.02 + 3e-7 * len(series))
+    seconds = len(series.channels) * (0.015 + 4e-7 * len(series))
     return Cost(seconds, 40e6 + 80 * len(series), "the length with `slice`, or the channels")
 
 
@@ -58,11 +58,8 @@ def _check(series: Series, min_segment: int | Auto) -> None:
 
 
 def _resolve(series: Series, min_segment: int | Auto) -> Params:
-    if min_segment == "auto":
-        cycles = [cycle_length(series.data[row]) for row in _searchable(series, 0)]
-        longest = min(2 * max(cycles, default=1), len(series) // 2)
-        min_segment = max(_SHORTEST_AUTOMATIC_SEGMENT, longest)
-    return {"min_segment": min_segment}
+    cycles = _cycles(series) if min_segment == "auto" else {}
+    return {"min_segment": _shortest(series, min_segment, cycles)}
 
 
 @analysis(
@@ -92,49 +89,58 @@ def change_points(
     For example, noise that turns into a tone of the same mean and variance at sample 1,000 and
     back at 2,000 gives two change points, and segments of regimes 0, 1 and 0.
     """
-    shortest: int = _resolve(series, min_segment)["min_segment"]
-    rows = _searchable(series, shortest)
+    cycles = _cycles(series)
+    shortest = _shortest(series, min_segment, cycles)
+    rows = [row for row in cycles if len(series) - series.missing[row] >= 2 * shortest]
     # More channels give chance more tries.
     threshold = math.sqrt(_THRESHOLD**2 + 3 * math.log(max(len(rows), 1))) / sensitivity
-    searched = parallel_map(partial(_search, series, shortest, threshold), rows)
+    searched = parallel_map(
+        lambda row: _search(series, row, shortest, cycles[row], threshold), rows
+    )
     tracks = [track for pair in searched for track in pair]
     changes = _join(series, tracks, shortest)
     segments = _segments(series, changes, tracks)
     changed = [name for change in changes for name in change.channels]
     drawn = sorted(series.channels, key=lambda name: -changed.count(name))[:_MOST_DRAWN_CHANNELS]
+    traces = {name: thin(series.data[series.channels.index(name)]) for name in drawn}
     return ChangePoints(
         change_points=changes,
         segments=segments,
         regimes=1 + max(segment.regime for segment in segments),
         threshold=threshold,
-        traces={
-            n: thin(v) for n, v in zip(series.channels, series.data, strict=True) if n in drawn
-        },
+        traces=traces,
         time=series.time,
         params={"min_segment": shortest},
-        warnings=_warnings(series, rows),
+        warnings=_warnings(series, rows, shortest if min_segment == "auto" else 0),
     )
 
 
-def _searchable(series: Series, min_segment: int) -> list[int]:
-    """The channels that vary, and have enough values for two segments."""
+def _cycles(series: Series) -> dict[int, int]:
+    """The cycle of each channel that varies and has values enough, by its row."""
     low, high = series.extremes
     present = len(series) - np.array(series.missing)
-    enough = present >= 2 * max(min_segment, _SHORTEST_SEGMENT)
-    return [int(row) for row in np.flatnonzero((high - low >= SMALLEST_SPREAD) & enough)]
+    usable = (high - low >= SMALLEST_SPREAD) & (present >= 2 * _SHORTEST_SEGMENT)
+    return {int(row): cycle_length(series.data[row]) for row in np.flatnonzero(usable)}
 
 
-def _search(series: Series, min_segment: int, threshold: float, row: int) -> list[_Track]:
+def _shortest(series: Series, min_segment: int | Auto, cycles: dict[int, int]) -> int:
+    if min_segment != "auto":
+        return min_segment
+    two_cycles = min(2 * max(cycles.values(), default=1), len(series) // 2)
+    return max(two_cycles, _SHORTEST_AUTOMATIC_SEGMENT)
+
+
+def _search(series: Series, row: int, shortest: int, cycle: int, threshold: float) -> list[_Track]:
     values = series.data[row]
     count = len(values) - series.missing[row]
-    blocks = min(count // max(_SMALLEST_BLOCK, min_segment // 32), _MOST_BLOCKS)
+    blocks = min(count // max(_SMALLEST_BLOCK, shortest // 32), _MOST_BLOCKS)
     bounds = np.arange(blocks + 1) * count // blocks
     if count < len(values):
         bounds = np.append(np.flatnonzero(~np.isnan(values)), len(values))[bounds]
-    aspects = (kind(values, bounds, min_segment, count / blocks) for kind in (Dynamics, Level))
+    channel = Channel(values, bounds, count / blocks, shortest, cycle)
     return [
-        _Track(series.channels[row], aspect.kind, find_changes(aspect, threshold))
-        for aspect in aspects
+        _Track(series.channels[row], aspect.kind, find_changes(aspect(channel), threshold))
+        for aspect in (Dynamics, Level)
     ]
 
 
@@ -142,16 +148,16 @@ def _join(series: Series, tracks: list[_Track], min_segment: int) -> list[Change
     """Gather the findings around the strongest, so that one event is one change point."""
     findings = []
     for track in tracks:
-        cuts = [0, *(found.index for found in track.changes), len(series)]
+        cuts = [0, *(found.sample for found in track.changes), len(series)]
         for found, start, stop in zip(track.changes, cuts, cuts[2:], strict=False):
             # A faint change is placed less surely.
-            doubt = _SAME_MOMENT * min(found.index - start, stop - found.index)
+            doubt = _SAME_MOMENT * min(found.sample - start, stop - found.sample)
             findings.append((found, track, doubt * min((_THRESHOLD / found.strength) ** 2, 1)))
     groups: dict[int, list[tuple[Found, _Track]]] = {}
     for found, track, doubt in sorted(findings, key=lambda finding: -finding[0].strength):
-        nearest = min(groups, key=lambda index: abs(index - found.index), default=found.index)
-        near = abs(nearest - found.index) < max(min_segment, doubt)
-        groups.setdefault(nearest if near else found.index, []).append((found, track))
+        nearest = min(groups, key=lambda index: abs(index - found.sample), default=found.sample)
+        near = abs(nearest - found.sample) < max(min_segment, doubt)
+        groups.setdefault(nearest if near else found.sample, []).append((found, track))
     return [
         ChangePoint(
             index=index,
@@ -186,7 +192,7 @@ def _segments(series: Series, changes: list[ChangePoint], tracks: list[_Track]) 
 
 
 def _regime_at(track: _Track, index: int) -> int:
-    passed = bisect(track.changes, index, key=lambda found: found.index)
+    passed = bisect(track.changes, index, key=lambda found: found.sample)
     return track.changes[passed - 1].regime if passed else 0
 
 
@@ -201,11 +207,16 @@ def _measures(values: Floats) -> Measures:
     )
 
 
-def _warnings(series: Series, searched: list[int]) -> list[str]:
+def _warnings(series: Series, searched: list[int], automatic_shortest: int) -> list[str]:
     warnings = []
     if share := sum(series.missing) / series.data.size:
         warnings.append(
-            f"{100 * share:.3g}% of the values are missing. Windows that touch a hole were left out."
+            f"{100 * share:.3g}% of the values are missing. What touches a hole was left out."
+        )
+    if automatic_shortest > max(len(series) // 8, _SHORTEST_AUTOMATIC_SEGMENT):
+        warnings.append(
+            f"The series repeats about every {automatic_shortest // 2:,} samples, so no segment "
+            "is shorter than two such cycles. Set `min_segment` to look within the cycle."
         )
     if skipped := [name for row, name in enumerate(series.channels) if row not in searched]:
         names = ", ".join(map(repr, skipped[:5])) + (", ..." if skipped[5:] else "")

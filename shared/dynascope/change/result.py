@@ -7,8 +7,8 @@ from functools import partial
 
 from pydantic import Field
 
+from dynascope.change.aspect import Kind
 from dynascope.change.figures import draw_segments
-from dynascope.change.search import Kind
 from dynascope.plots.canvas import Drawing
 from dynascope.plots.traces import Trace
 from dynascope.result import Part, Result
@@ -20,7 +20,7 @@ _MOST_TOLD = 5
 class ChangePoint(Part):
     """The moment at which one behaviour gives way to another."""
 
-    index: int = Field(description="The first sample of the new behaviour.")  # type: ignore[assignment]
+    index: int = Field(description="The first sample of the new behaviour.")
     time: float | str = Field(description="That sample's time.")
     strength: float = Field(
         description="The evidence in standard errors, after allowing for the search."
@@ -57,7 +57,9 @@ class ChangePoints(Result):
     change_points: list[ChangePoint] = Field(description="The changes, from earlier to later.")
     segments: list[Segment] = Field(description="The stretches that the changes divide.")
     regimes: int = Field(description="The number of distinct behaviours.")
-    threshold: float = Field(description="The strength that a change had to pass.")
+    threshold: float = Field(
+        description="What a channel's strongest change had to pass; the rest, 0.8 of it."
+    )
     traces: dict[str, Trace] = Field(exclude=True)
     time: TimeAxis = Field(exclude=True)
 

@@ -1,1 +1,1 @@
-"""The logic of a live monitor. Samples pass through a clock, any transforms, windows, and a judge."""
+"""A live monitor's logic: samples pass a clock, any transforms, windows, and a judge."""

@@ -36,7 +36,8 @@ class Judge:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Judge":
         home = state["home"] and Baseline(**state["home"])
-        return cls(**state | {"current": Baseline(**state["current"]), "home": home})
+        fields: dict[str, Any] = state | {"current": Baseline(**state["current"]), "home": home}
+        return cls(**fields)
 
     @property
     def state(self) -> State:

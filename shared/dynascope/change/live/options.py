@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from dynascope.change.live.preparation import MOST_CONTEXT, reach_of
+from dynascope.change.live.preparation import check_steps, reach_of
 from dynascope.change.points import Sensitivity
 from dynascope.errors import InputError
 from dynascope.parameters import Auto, Options
@@ -32,7 +32,7 @@ class WatchOptions(Options):
         20,
         ge=FEWEST_BASELINE_WINDOWS,
         le=200,
-        description="How many windows are learnt before watching starts. They should cover a season.",
+        description="The windows learnt before watching starts. They should cover a season.",
     )
     transform: list[Transform] = Field(
         default_factory=list, max_length=8, description="Steps applied first, as for jobs."
@@ -49,13 +49,7 @@ class WatchOptions(Options):
 
     @model_validator(mode="after")
     def _transforms_can_run_live(self) -> Self:
-        if any(step.name == "intervals" for step in self.transform):
-            raise ValueError("a monitor cannot apply `intervals`; push the intervals themselves")
-        if (context := reach_of(self.transform).context) > MOST_CONTEXT:
-            raise ValueError(
-                f"these transforms look back {context:,} samples, and a monitor keeps at most "
-                f"{MOST_CONTEXT:,}; lower their lag, period or factor"
-            )
+        check_steps(self.transform)
         return self
 
     @property

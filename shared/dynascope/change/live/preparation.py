@@ -1,4 +1,4 @@
-"""Runs the transforms of jobs on a stream: on a rolling stretch, of which the newest part is kept."""
+"""Runs the transforms of jobs on a rolling stretch of a stream, and keeps the newest part."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,10 +9,11 @@ import numpy as np
 
 from dynascope.arrays import Floats
 from dynascope.change.live.clock import Placed
+from dynascope.errors import InputError
 from dynascope.series import Series
 from dynascope.transforms import Transform
 
-MOST_CONTEXT = 8_192
+_MOST_CONTEXT = 8_192
 _BATCH = 32  # Transformed samples made at a time.
 
 
@@ -42,6 +43,19 @@ def reach_of(steps: Sequence[Transform]) -> Reach:
     return Reach(context + (_BATCH + unsettled) * stride, stride, unsettled)
 
 
+def check_steps(steps: Sequence[Transform]) -> None:
+    """Refuse now what would fail once samples arrive."""
+    if any(step.name == "intervals" for step in steps):
+        raise InputError("a monitor cannot apply `intervals`; push the intervals themselves")
+    context, _, unsettled = reach_of(steps)
+    if context > _MOST_CONTEXT:
+        raise InputError(
+            f"these transforms look back {context:,} samples, and a monitor keeps at most "
+            f"{_MOST_CONTEXT:,}; lower their lag, period or factor"
+        )
+    _newest(Series(np.zeros((1, context))), steps, unsettled)
+
+
 @dataclass
 class Preparation:
     """The latest raw samples. Nothing comes out until there are enough for the transforms."""
@@ -59,7 +73,7 @@ class Preparation:
         recent = self.recent.tolist()
         for sample in samples:
             if sample is None or sample[1] >= context:
-                recent, self.holes = [], self.holes + context
+                recent, self.holes = [], context
             if sample is None:
                 yield None
                 continue
@@ -70,7 +84,7 @@ class Preparation:
                 del recent[: _BATCH * stride]
                 for output in _newest(series, steps, unsettled):
                     if math.isnan(output):
-                        self.holes += 1
+                        self.holes = min(self.holes + 1, context)
                     else:
                         yield output, self.holes, index, time
                         self.holes = 0

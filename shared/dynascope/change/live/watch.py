@@ -1,7 +1,7 @@
 """A live watch on one signal."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Literal, Self
@@ -18,8 +18,11 @@ from dynascope.change.live.options import FEWEST_BASELINE_WINDOWS, SMALLEST_WIND
 from dynascope.change.live.preparation import Preparation, reach_of
 from dynascope.change.live.windows import Windows
 from dynascope.errors import InputError
-from dynascope.series import Series
+from dynascope.series import Series, as_series
 
+_LATEST_TIME = 1e15
+
+Kind = Literal["changed", "returned", "stuck", "silent", "resumed"]
 Condition = Literal["ok", "stuck", "silent"]
 
 
@@ -33,7 +36,7 @@ class WatchEvent:
         score: The score at that moment, if there was one.
     """
 
-    kind: Literal["changed", "returned", "stuck", "silent", "resumed"]
+    kind: Kind
     index: int
     time: float | None
     score: float | None
@@ -50,7 +53,7 @@ class Watch(Stored):
     stored_as: ClassVar[str] = "watch"
     version: ClassVar[int] = 1
 
-    def __init__(self, options: WatchOptions | None = None, baseline: Series | None = None) -> None:
+    def __init__(self, options: WatchOptions | None = None, baseline: Any = None) -> None:
         self.options = options or WatchOptions()
         self._options_json = self.options.model_dump_json()
         self._clock = Clock(self.options.counter)
@@ -61,7 +64,7 @@ class Watch(Stored):
         self._stuck = self._silent = False
         self.samples_scored = 0
         if baseline is not None:
-            self._seed(baseline)
+            self._seed(as_series(baseline))
 
     @property
     def state(self) -> State:
@@ -121,17 +124,12 @@ class Watch(Stored):
         """
         samples = self._checked(values, times)
         events = []
-        if self._silent:
-            # The first new value ends the silence, so the samples up to it go in one by one.
-            heard = self._clock.heard
-            for sample in samples:
-                events += self._take(self._clock.place([sample]))
-                if self._clock.heard != heard or (
-                    math.isnan(sample[1]) and math.isfinite(sample[0])
-                ):
-                    self._silent = False
-                    events.append(self._event("resumed", self.samples_seen - 1, sample[1]))
-                    break
+        while self._silent and (sample := next(samples, None)):
+            seen = self.samples_seen
+            events += self._take(self._clock.place([sample]))
+            if self.samples_seen > seen and math.isfinite(sample[0]):
+                self._silent = False
+                events.append(self._event("resumed", seen, sample[1]))
         return events + self._take(self._clock.place(samples))
 
     def notice_silence(self, now: float) -> list[WatchEvent]:
@@ -147,7 +145,7 @@ class Watch(Stored):
         self._windows = self._judge = None
         self._usual_repeats, self._stuck = 0, False
 
-    def _checked(self, values: ArrayLike, times: ArrayLike | None) -> Iterable[tuple[float, float]]:
+    def _checked(self, values: ArrayLike, times: ArrayLike | None) -> Iterator[tuple[float, float]]:
         try:
             numbers = np.asarray(values, np.float64)
             moments = np.full(numbers.shape, np.nan) if times is None else np.asarray(times, float)
@@ -155,9 +153,9 @@ class Watch(Stored):
             raise InputError(f"The values and times must be lists of numbers: {error}.") from None
         if numbers.ndim != 1 or moments.shape != numbers.shape:
             raise InputError("Send one flat list of values, and as many times as values or none.")
-        if not np.isfinite(moments).all():
-            if np.isinf(moments).any():
-                raise InputError("A time is infinite. Send epoch seconds.")
+        if not (np.abs(moments) < _LATEST_TIME).all():
+            if (np.abs(moments) >= _LATEST_TIME).any():
+                raise InputError("A time is infinite or far out of range. Send epoch seconds.")
             self.options.window_size(None)  # Refuses a window that needs times.
         return zip(numbers.tolist(), moments.tolist(), strict=True)
 
@@ -197,7 +195,7 @@ class Watch(Stored):
             events.append(self._event("stuck" if stuck else "resumed", index, time))
         return events
 
-    def _event(self, kind: Any, index: int, time: float) -> WatchEvent:
+    def _event(self, kind: Kind, index: int, time: float) -> WatchEvent:
         return WatchEvent(kind, index, None if math.isnan(time) else time, self.score)
 
     def _seed(self, series: Series) -> None:

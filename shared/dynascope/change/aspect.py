@@ -1,0 +1,131 @@
+"""What the search asks of anything that can change, and the sums that its answers are made from.
+
+A channel is cut into blocks that each hold the same number of present samples, so that holes take
+no room. Positions count blocks. A stretch under test is summed into cells of several blocks.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cache
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynascope.arrays import Floats, Integers
+from dynascope.kernel import kernel
+
+Rows = NDArray[np.float32]
+Kind = Literal["dynamics", "level"]
+
+CELLS = 128  # A stretch under test is summed into at most this many cells.
+
+
+class Cells(NamedTuple):
+    """Runs of blocks, of about equal length."""
+
+    starts: Integers
+    stops: Integers
+
+    @classmethod
+    def between(cls, *edges: Integers) -> "Cells":
+        starts, stops = [run[:-1] for run in edges], [run[1:] for run in edges]
+        return cls(np.concatenate(starts), np.concatenate(stops))
+
+
+class Channel(NamedTuple):
+    """A channel's values, cut into blocks between `bounds`. Lengths are in samples."""
+
+    values: Floats
+    bounds: Integers
+    block_size: float
+    min_segment: int
+    cycle: int
+
+
+class BlockMeans:
+    """The mean of a quantity over any cells, leaving out its holes."""
+
+    def __init__(self, quantity: Floats, bounds: Integers) -> None:
+        present = ~np.isnan(quantity)
+        sums = np.add.reduceat(np.where(present, quantity, 0.0), bounds[:-1])
+        self.totals = np.append(0.0, np.cumsum(sums))
+        self.counts = np.append(0, np.cumsum(np.add.reduceat(present, bounds[:-1], dtype=int)))
+
+    def centred(self, cells: Cells) -> Floats:
+        """Each cell's mean less that of them all; 0 for a cell of holes."""
+        sums = self.totals[cells.stops] - self.totals[cells.starts]
+        counts = self.counts[cells.stops] - self.counts[cells.starts]
+        excess: Floats = sums - counts * (sums.sum() / max(counts.sum(), 1))
+        return excess / np.maximum(counts, 1, dtype=np.float64)
+
+
+class Aspect(ABC):
+    """Something about a channel that can change, as sums over blocks."""
+
+    kind: ClassVar[Kind]
+    proposal_cost: ClassVar[float]  # A proposed cut must gain this many times the noise.
+    rarity_cost: ClassVar[float]  # Standard errors lost as a contrast gets e times shorter.
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.bounds = channel.bounds
+        self.blocks = len(channel.bounds) - 1
+        self.block_size = channel.block_size
+        self.shortest = max(channel.min_segment / channel.block_size, 2.0)
+
+    def place(self, start: int, split: int, stop: int, after: int) -> int:
+        """The first sample of the change near the block `split`, a whole segment from `after`."""
+        reach = max(2 * (stop - start) // CELLS, 2)
+        low = self.bounds[max(split - reach, (3 * split + start) // 4, start + 1)]
+        high = self.bounds[min(split + reach, (3 * split + stop) // 4)]
+        sample = self.pinpoint(start, split, stop, int(low), int(high))
+        sample += int(np.argmin(np.isnan(self.channel.values[sample : high + 1])))
+        shortest = self.channel.min_segment
+        return min(max(sample, after + shortest), int(self.bounds[stop]) - shortest)
+
+    @abstractmethod
+    def deviations(self, cells: Cells) -> Rows:
+        """For each cell, its sums less what they would be if all the cells were alike."""
+
+    @abstractmethod
+    def locate(self, cells: Cells, splits: Integers, waves: int) -> int:
+        """The likeliest of `splits` for a change."""
+
+    @abstractmethod
+    def evidence(self, cells: Cells, split: int, waves: int, drifting: bool) -> float:
+        """How clearly the cells differ across `split`, in standard errors.
+
+        Only the slowest `waves` half-waves may be read. With `drifting`, a difference that a
+        smooth drift explains does not count.
+        """
+
+    @abstractmethod
+    def pinpoint(self, start: int, split: int, stop: int, low: int, high: int) -> int:
+        """The sample, from `low` to `high`, that best divides the two sides of `split`."""
+
+    @abstractmethod
+    def weights(self, variances: Rows) -> Rows:
+        """How much each sum counts, given how much it varies."""
+
+
+@cache
+def cosines(count: int) -> Rows:
+    """The orthonormal half-waves over `count` cells, one in each row, the slowest first."""
+    phases = np.outer(np.arange(1, min(count, CELLS // 2 + 1)), np.arange(count) + 0.5)
+    return np.asarray(np.sqrt(2 / count) * np.cos(np.pi * phases / count), np.float32)
+
+
+def running_sums(rows: Rows) -> Rows:
+    """The sums of the first 0, 1, 2, ... rows."""
+    sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
+    _accumulate(rows, sums)
+    return sums
+
+
+@kernel
+def _accumulate(rows: Rows, sums: Rows) -> None:
+    # NumPy's cumsum walks down each column in turn, which is ten times slower.
+    for i in range(len(rows)):
+        row, before, after = rows[i], sums[i], sums[i + 1]
+        for j in range(len(row)):
+            after[j] = before[j] + row[j]
