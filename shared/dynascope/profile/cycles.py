@@ -16,11 +16,13 @@ from dynascope.spectrum import SpikeSpectrum, spike_spectrum
 from dynascope.spectrum.smoothing import moments, without_drift
 
 LONGEST_SEARCHED = 1_000_000
-_OVERVIEW = 100_000
+_OVERVIEW, _SLOW = 100_000, 10_000
+_ALIAS, _SAME_PERIOD = 0.005, 0.05
 _CYCLES_AHEAD = 40
 # A steady cycle is still this strong far ahead, and has lost little of its strength on the way.
 _STRONG, _KEPT = 0.35, 0.7
-_STANDARD_ERRORS = 2.3
+# It is also clear of chance by this many standard errors, or has lost almost nothing.
+_STANDARD_ERRORS, _BEYOND_CHANCE = 2.3, 0.85
 # A cycle that is a mere ripple on the series' wandering does not make it periodic.
 _RIPPLE = 0.05
 # A resonance in noise can ring for a dozen cycles; among fewer, next to nothing may be lost.
@@ -48,16 +50,23 @@ def find_periods(channel: Series) -> tuple[SpikeSpectrum, list[Period]]:
     with stage(0, 0.7):
         spectrum = spike_spectrum(part)
     periods = _periods_of(spectrum, part, 1)
+    if length == len(channel):
+        return spectrum, periods
+
     size = len(channel) // _OVERVIEW
-    if length < len(channel) and moments((whole := averaged(channel, size)).values).variance > (
-        _RIPPLE / 10 * moments(part.values).variance
-    ):
-        with stage(0.7, 1):
-            overview = spike_spectrum(whole)
-        longest = max([length / 20, *(1.5 * found.period for found in periods)])
-        slow = [found for found in _periods_of(overview, whole, size) if found.period > longest]
-        return overview if slow and not periods else spectrum, periods + slow
-    return spectrum, periods
+    whole = averaged(channel, size)
+    # Of a fast cycle, block means keep only a faint alias.
+    if moments(whole.values).variance <= _ALIAS * moments(part.values).variance:
+        return spectrum, periods
+    with stage(0.7, 1):
+        overview = spike_spectrum(whole)
+    slow = [found for found in _periods_of(overview, whole, size) if found.period > _SLOW]
+    fast = [
+        found
+        for found in periods
+        if all(abs(found.period / other.period - 1) > _SAME_PERIOD for other in slow)
+    ]
+    return (overview if slow and not fast else spectrum), fast + slow
 
 
 def _periods_of(spectrum: SpikeSpectrum, series: Series, size: int) -> list[Period]:
@@ -93,6 +102,10 @@ def _coherence(values: Floats, period: float) -> tuple[float, float, bool]:
     kept = _KEPT if reach >= _MANY_CYCLES * period else _KEPT_AMONG_FEW
     # Bartlett's formula: what chance leaves so far ahead, if the memory ends after two cycles.
     memory = curve[: int(2 * period) + 1]
-    chance = min(_STANDARD_ERRORS * np.sqrt(2 * memory @ memory / (values.size - reach / 2)), 0.8)
+    chance = _STANDARD_ERRORS * np.sqrt(2 * memory @ memory / (values.size - reach / 2))
     visible = moments(cycle).variance >= _RIPPLE * moments(level).variance
-    return min(float(near), 1.0), far, bool(visible and far >= max(_STRONG, kept * near, chance))
+    return (
+        min(float(near), 1.0),
+        far,
+        bool(visible and far >= max(_STRONG, kept * near, min(chance, _BEYOND_CHANCE * near))),
+    )

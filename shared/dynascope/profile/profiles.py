@@ -14,7 +14,6 @@ from dynascope.errors import InputError
 from dynascope.execution import stage
 from dynascope.ordinal import ordinal_network
 from dynascope.parameters import Seed
-from dynascope.plots.units import duration_text
 from dynascope.profile import evidence
 from dynascope.profile.cycles import LONGEST_SEARCHED, find_periods
 from dynascope.profile.nonlinearity import SurrogateTest, compare_with_surrogates
@@ -203,10 +202,9 @@ def _warnings(series: Series, channel: Series, varying: int, stretch: Stretch | 
         )
     if stretch and (stretch.stop - stretch.start < len(series) or stretch.resolution > 1):
         means = f", in means of {stretch.resolution:,}" if stretch.resolution > 1 else ""
-        extent = duration_text(series.time, stretch.stop - stretch.start)
         warnings.append(
             f"The series is long, so its dynamics were judged on samples {stretch.start:,} to "
-            f"{stretch.stop:,} ({extent}){means}. Periods and change points come from all of it."
+            f"{stretch.stop:,}{means}. Change points and slow periods come from all of it."
         )
     if channel.kind == "events":
         warnings.append(
