@@ -1,4 +1,8 @@
-"""Files as people save them, read as series."""
+"""Files as people save them, read as series.
+
+`formats` makes a table of any file. `pipeline` then finds the table's times (`timing`), reads its
+channels (`channels`, `values`), and puts the rows on a regular grid (`timing` again).
+"""
 
 from dynascope.reading.document import SeriesDocument
 from dynascope.reading.entry import events, read, read_document, read_file

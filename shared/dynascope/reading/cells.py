@@ -37,10 +37,12 @@ ZONE = r"(?:z|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?(?: utc)?|utc|gmt|[a-z]{1,3}t)"
 TIME = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?:(?P<date>{DATE}|\d{{8}}(?=[t _-]\d))"
-    rf"(?:(?P<between>[t_-]|,? +|(?<=\d{{4}}):)(?P<clock>{CLOCK}|\d\d?\.\d\d|\d{{6}}(?:\.\d+)?|\d{{4}})"
+    rf"(?:(?P<between>[t_-]|,? +|(?<=\d{{4}}):)"
+    rf"(?P<clock>{CLOCK}|\d\d?\.\d\d|\d{{6}}(?:\.\d+)?|\d{{4}})"
     rf"(?P<zone> ?{ZONE})?)?|(?P<clock_alone>{CLOCK})(?: ?{ZONE})?)",
     re.IGNORECASE | re.ASCII,
 )
+_COMMENT = re.compile(COMMENT)
 _MISSING = re.compile(MISSING)
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
 
@@ -60,7 +62,7 @@ def kind_of(cell: str) -> Kind:
 
 def is_comment(line: str) -> bool:
     line = line.lstrip()
-    return bool(re.match(COMMENT, line)) and kind_of(re.split(r"[,;|\s]", line)[0]) == "text"
+    return bool(_COMMENT.match(line)) and kind_of(re.split(r"[,;|\s]", line)[0]) == "text"
 
 
 def words(name: str) -> list[str]:

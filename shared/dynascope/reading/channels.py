@@ -18,7 +18,7 @@ from dynascope.reading.table import (
     sample_of,
     to_floats,
 )
-from dynascope.reading.times import Times
+from dynascope.reading.timing.times import Times
 from dynascope.reading.values import blank_sentinels, holds_numbers, to_numbers
 
 _LABEL_WORDS = frozenset(
@@ -110,17 +110,20 @@ def _label_columns(columns: list[pl.Series], times: Times, context: Context) -> 
     candidates = [
         column
         for column in sorted(columns, key=lambda column: not is_named[column.name])
-        if (is_named[column.name] or column.dtype == pl.String)
+        if (is_named[column.name] or (column.dtype == pl.String and not times.even_step))
         and column.name not in context.options.column
         and 2 * column.null_count() < len(column)
         and _could_label(column, is_named[column.name], context)
     ]
     if not candidates or len(candidates) == len(columns):
         return []
+    varying = [column for column in candidates if column.ne_missing(column[0]).any()]
+    if not varying:
+        return [column for column in candidates if column.name in ("_field", "metric")][:1]
     labels: list[pl.Series] = []
     key = [pl.Series("\0time", times.values)]
     distinct = key[0].n_unique()
-    for column in candidates:
+    for column in varying:
         with_it = pl.DataFrame([*key, *labels, column]).n_unique()
         # Series that are sampled at different moments never repeat a time, but do overlap.
         if with_it >= 1.1 * distinct or (
@@ -128,8 +131,7 @@ def _label_columns(columns: list[pl.Series], times: Times, context: Context) -> 
         ):
             labels.append(column)
             distinct = with_it
-    only_name = [c for c in candidates if c.name in ("_field", "metric") and c.n_unique() == 1]
-    return labels or only_name[:1]
+    return labels
 
 
 def _could_label(column: pl.Series, is_named: bool, context: Context) -> bool:

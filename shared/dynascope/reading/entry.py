@@ -13,7 +13,8 @@ from dynascope.reading.document import SeriesDocument
 from dynascope.reading.options import Limits, Reading, ReadOptions
 from dynascope.series import Series, is_frame
 
-_USUAL_LIMITS = Limits()
+# A script reads its own files, and should not wait for a second process.
+_USUAL_LIMITS = Limits(isolate=False)
 
 
 def read(source: Any, *, limits: Limits = _USUAL_LIMITS, **options: Any) -> Series:
@@ -33,7 +34,8 @@ def read(source: Any, *, limits: Limits = _USUAL_LIMITS, **options: Any) -> Seri
 
 def events(times: Any, step: float) -> Series:
     """Count events per `step`. `times` are numbers, or dates with `step` in seconds."""
-    from dynascope.reading import binary, frames, pipeline, table
+    from dynascope.reading import pipeline, table
+    from dynascope.reading.formats import binary, frames
 
     context = table.Context(_validated({"kind": "events", "step": step}), Limits())
     if is_frame(times):
@@ -48,16 +50,18 @@ def events(times: Any, step: float) -> Series:
 
 def read_file(source: bytes | Path, options: ReadOptions, limits: Limits) -> Reading:
     """Read a file of any format, which is told from its bytes."""
-    from dynascope.reading import formats, pipeline, table
+    from dynascope.reading import pipeline, table
+    from dynascope.reading.formats import detect
 
     context = table.Context(options, limits)
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-        return pipeline.to_reading(formats.read_table(file, context), context)
+        return pipeline.to_reading(detect.read_table(file, context), context)
 
 
 def read_document(document: SeriesDocument, options: ReadOptions, limits: Limits) -> Reading:
     """Read a series that was written out in JSON."""
-    from dynascope.reading import json_files, pipeline, table
+    from dynascope.reading import pipeline, table
+    from dynascope.reading.formats import json_files
 
     context = table.Context(options, limits, {"format": "json"})
     return pipeline.to_reading(json_files.document_table(document, context), context)
@@ -65,7 +69,8 @@ def read_document(document: SeriesDocument, options: ReadOptions, limits: Limits
 
 def read_frame(frame: Any, options: ReadOptions, limits: Limits) -> Reading:
     """Read a pandas or polars object, with the time axis of its index or its time column."""
-    from dynascope.reading import frames, pipeline, table
+    from dynascope.reading import pipeline, table
+    from dynascope.reading.formats import frames
 
     return pipeline.to_reading(frames.frame_table(frame), table.Context(options, limits))
 

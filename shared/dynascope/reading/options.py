@@ -87,10 +87,14 @@ class ReadOptions(Options):
 
 @dataclass(frozen=True)
 class Limits:
-    """The most that one file may hold: its size after decompression, and its values."""
+    """The most that one file may hold: its size after decompression, and its values.
+
+    With `isolate`, Parquet is decoded in a process of its own, which a damaged file can end.
+    """
 
     bytes: int = 512_000_000
     values: int = 50_000_000
+    isolate: bool = True
 
     def require_bytes(self, size: float) -> None:
         if size > self.bytes:

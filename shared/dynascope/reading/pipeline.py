@@ -7,15 +7,14 @@ import polars as pl
 
 from dynascope.errors import InputError
 from dynascope.reading.channels import Rows, gather_channels
-from dynascope.reading.clock import follow_clock
-from dynascope.reading.duplicates import in_order
-from dynascope.reading.grid import on_grid
 from dynascope.reading.options import Reading
-from dynascope.reading.resampling import count_events
-from dynascope.reading.spacing import even_step
 from dynascope.reading.table import Context, Table
-from dynascope.reading.time_columns import find_times
-from dynascope.reading.times import Times
+from dynascope.reading.timing.clock import follow_clock
+from dynascope.reading.timing.duplicates import in_order
+from dynascope.reading.timing.grid import on_grid
+from dynascope.reading.timing.resampling import count_events
+from dynascope.reading.timing.time_columns import find_times
+from dynascope.reading.timing.times import Times
 from dynascope.series import Series
 from dynascope.time_axis import TimeAxis
 
@@ -52,7 +51,7 @@ def _events(times: Times | None, context: Context) -> Series:
 
 def _timed(rows: Rows, times: Times, context: Context) -> Series:
     data = rows.data
-    is_even = even_step(times.values) is not None
+    is_even = times.even_step is not None
     if not is_even:
         Series(data, tuple(rows.names)).require_numbers()
         gaps = np.diff(times.values)

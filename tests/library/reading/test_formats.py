@@ -1,9 +1,12 @@
 import gzip
+import io
 import json
 import pickle
 import tracemalloc
+import zipfile
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import scipy
@@ -11,7 +14,7 @@ import scipy
 from dynascope import InputError, TooLargeError
 from dynascope.reading import Limits, ReadOptions, SeriesDocument, read_document
 from tests.library.reading.helpers import reading, series, timed
-from tests.library.reading.samples import VALUES, mat, samples, workbook, written, zipped
+from tests.library.reading.samples import TIMES, VALUES, mat, samples, workbook, written, zipped
 
 SAMPLES = samples()
 
@@ -154,3 +157,27 @@ def test_a_small_file_cannot_claim_much_memory(bomb):
 def test_a_tiny_step_is_refused(options):
     with pytest.raises(TooLargeError, match="step"):
         series(timed([0, 1, 2]), step=1e-12, **options)
+
+
+def test_a_parquet_file_that_would_end_the_process_is_refused():
+    frame = pl.DataFrame({"x": [1.0, None, 3.0]})
+    content = written(lambda file: frame.write_parquet(file, compression="uncompressed"))
+    with pytest.raises(InputError, match="damaged"):
+        series(content.replace(b"\x15\x06", b"\x15\x05", 1))  # Its page holds -3 values.
+
+
+def test_a_workbook_cannot_reserve_memory_by_promising_text():
+    archive = zipfile.ZipFile(io.BytesIO(SAMPLES["xlsx"]))
+    promise = (b'uniqueCount="2"', b'uniqueCount="99999999999"')
+    with pytest.raises(TooLargeError):
+        series(
+            zipped(**{name: archive.read(name).replace(*promise) for name in archive.namelist()})
+        )
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "records", "table"])
+def test_the_json_that_pandas_writes(orient):
+    frame = pd.DataFrame({"time": TIMES, "x": np.arange(40) % 7})
+    frame = frame if orient == "records" else frame.set_index("time")
+    found = series(frame.to_json(orient=orient, date_format="iso"))
+    assert (found.values.tolist(), found.time.step) == (frame["x"].tolist(), 600)

@@ -51,7 +51,7 @@ def read_or_refuse(content):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_damaged_file_is_read_or_refused(name):
     rng = np.random.default_rng(0)
-    for _ in range(40):
+    for _ in range(4 if name == "parquet" else 40):  # Each Parquet file starts a process.
         read_or_refuse(damaged(SAMPLES[name], rng))
 
 

@@ -159,8 +159,11 @@ def test_a_long_table_becomes_channels():
     ).channels == ("7", "9")
 
 
-def test_series_sampled_at_different_moments_share_a_grid():
-    rows = [f"{15 * i + lag},{name},{i}\n" for name, lag in [("a", 0), ("b", 4)] for i in range(30)]
+@pytest.mark.parametrize("delay", [4, 7.5])
+def test_series_sampled_at_different_moments_share_a_grid(delay):
+    rows = [
+        f"{15 * i + lag},{name},{i}\n" for name, lag in [("a", 0), ("b", delay)] for i in range(30)
+    ]
     found = series("time,sensor,x\n" + "".join(rows))
     assert (found.time.step, found.data.tolist()) == (15, [list(range(30))] * 2)
 
@@ -176,3 +179,9 @@ def test_months_side_by_side_can_be_stacked():
     found = series(header + "\n".join(rows), stack_months=True)
     assert found.values.tolist() == list(range(24))
     assert (found.time.unit, found.time.at(13)) == ("month", "2001-02-01T00:00:00")
+
+
+def test_a_series_called_total_is_no_footer():
+    rows = [f"{name},{time},{time}\n" for name in ("mean", "total") for time in range(5)]
+    found = series("metric,time,x\n" + "".join(rows))
+    assert (found.channels, found.missing) == (("mean", "total"), (0, 0))

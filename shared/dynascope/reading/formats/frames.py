@@ -7,6 +7,7 @@ import polars as pl
 
 from dynascope.errors import InputError
 from dynascope.reading.table import Table, named
+from dynascope.reading.timing.time_columns import name_rank
 
 
 def frame_table(frame: Any) -> Table:
@@ -21,8 +22,8 @@ def frame_table(frame: Any) -> Table:
     for level in reversed(range(frame.index.nlevels)):
         index = frame.index.get_level_values(level)
         column = _column(index)
-        # An index of whole numbers without a name only counts rows.
-        if index.name is not None or index.dtype.kind not in "iu":
+        # An index of whole numbers only counts rows, unless it is named as a time.
+        if index.dtype.kind not in "iu" or name_rank(str(index.name)):
             columns.insert(0, column)
             names.insert(0, index.name or ("index" if column.dtype == pl.String else "time"))
     return Table(named(columns, names), marks_missing=True)

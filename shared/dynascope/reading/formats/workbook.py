@@ -8,12 +8,13 @@ import fastexcel
 import polars as pl
 
 from dynascope.errors import InputError
-from dynascope.reading.layout import body_table, find_layout
+from dynascope.reading.formats.layout import body_table, find_layout
 from dynascope.reading.table import Context, Table, listed, no_such, position_of
 
 _HEAD_ROWS = 1_000
 _BLOCK = 1 << 23
 _CELL = r"<(?:\w+:)?c[\s/>]"
+_PROMISED_TEXTS = r"""uniqueCount\s*=\s*["']([0-9]+)"""
 _REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+"""
 
 
@@ -92,6 +93,8 @@ def _require_modest(archive: zipfile.ZipFile, context: Context) -> None:
                 tail = block[-40:]
                 if "sharedstrings" in member.filename.lower():
                     texts = xml.str.split("si>").explode().str.len_bytes()
+                    promised = xml.str.extract(_PROMISED_TEXTS).cast(pl.Float64).fill_null(0)
+                    context.limits.require_values(promised[0])
                     longest_text = max(longest_text, texts.sort()[-1])
                 elif xml.str.contains(_CELL)[0]:
                     cells = xml.str.split("row>").explode().str.count_matches(_CELL)

@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dynascope.reading.cells import TIME_WORDS, kind_of, words
-from dynascope.reading.dates import DAY
 from dynascope.reading.table import Context, Table, position_of, sample_of
-from dynascope.reading.times import (
+from dynascope.reading.timing.dates import DAY
+from dynascope.reading.timing.times import (
     COUNTERS,
     UNITS,
     Times,
@@ -111,10 +111,8 @@ def _number_column(columns: list[pl.Series], table: Table, context: Context) -> 
     asked_names = {table.names[position] for position in asked if position is not None}
     columns = [column for column in columns if column.name not in asked_names]
     first = [column for column in columns[:1] if column.name == table.names[0]]
-    candidates = sorted(
-        (c for c in columns if _name_rank(c.name)), key=lambda c: -_name_rank(c.name)
-    )
-    certain = [column for column in candidates if _name_rank(column.name) == _CERTAIN]
+    candidates = sorted((c for c in columns if name_rank(c.name)), key=lambda c: -name_rank(c.name))
+    certain = [column for column in candidates if name_rank(column.name) == _CERTAIN]
     certain = certain or [column for column in first if column.name == "t"]
     if table.time_by == "values":
         candidates += [column for column in first if len(column) > 2]
@@ -127,7 +125,7 @@ def _number_column(columns: list[pl.Series], table: Table, context: Context) -> 
     return next(iter([*certain, *stamps, *(columns if is_events else [])]), None)
 
 
-def _name_rank(name: str) -> int:
+def name_rank(name: str) -> int:
     """How surely a name is a time's: `time (s)` is, `t` may be, and `index` is a last resort."""
     said = words(name) or [""]
     if said[0] in TIME_WORDS and (len(said) == 1 or said[1] in {*UNITS, *TIME_WORDS, "stamp"}):
@@ -166,7 +164,7 @@ def _calendar_parts(columns: list[pl.Series], table: Table, context: Context) ->
     """Neighbouring columns of year, month, day and so on, known by their names or their values."""
     names = [column.name.lower() for column in columns]
     start = next((index for index, name in enumerate(names) if name in _PARTS[0]), None)
-    parts = []
+    parts: list[pl.Series] = []
     if start is not None and table.time_by:
         for allowed in _PARTS:
             taken = [part.name for part in parts]
@@ -178,7 +176,7 @@ def _calendar_parts(columns: list[pl.Series], table: Table, context: Context) ->
         ranges = ((1600, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
         for column, (low, high) in zip(columns[:-1], ranges, strict=False):
             cells = sample_of(column).cast(pl.Float64, strict=False).to_numpy()
-            if not ((cells >= low) & (cells <= high) & (cells % 1 == 0)).all():
+            if not ((cells >= low) & (cells <= high) & (cells == cells.round())).all():
                 break
             parts.append(column)
             # Once the parts so far tell the rows apart, the next column is a value.

@@ -9,7 +9,7 @@ import re
 from itertools import pairwise
 
 from dynascope.reading.cells import is_comment, kind_of
-from dynascope.reading.layout import spread
+from dynascope.reading.formats.layout import spread
 from dynascope.reading.options import AmbiguityError, ReadOptions
 from dynascope.reading.table import quoted
 
@@ -61,7 +61,9 @@ def _one_column_or_two(lines: list[str], mark: str, options: ReadOptions) -> str
     if start and len(split(lines[start - 1], mark)) == len(split(numbers[0], mark)) > 1:
         return mark
     firsts = [line.partition(mark)[0] for line in numbers]
-    steps = {int(b) - int(a) for a, b in pairwise(firsts)} if "".join(firsts).isdecimal() else {0}
+    steps = (
+        {int(b) - int(a) for a, b in pairwise(firsts)} if all(map(str.isdecimal, firsts)) else {0}
+    )
     if len(steps) == 1 and steps != {0} and len(numbers) > 2 and not start:
         return mark
     if any(mark not in line or re.search(rf"{mark}0\d", line) for line in numbers):

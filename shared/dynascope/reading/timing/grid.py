@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.reading.axis import make_axis
-from dynascope.reading.dates import DAY
-from dynascope.reading.duplicates import Data, group_starts, merged
-from dynascope.reading.resampling import irregular, resample
-from dynascope.reading.spacing import Grid, even_step, fit_grid, given_grid, typical_gap
 from dynascope.reading.table import Context
-from dynascope.reading.times import Times
+from dynascope.reading.timing.axis import make_axis
+from dynascope.reading.timing.dates import DAY
+from dynascope.reading.timing.duplicates import Data, group_starts, merged
+from dynascope.reading.timing.resampling import irregular, resample
+from dynascope.reading.timing.spacing import Grid, even_step, fit_grid, given_grid, typical_gap
+from dynascope.reading.timing.times import Times
 from dynascope.time_axis import TimeAxis
 
 _NOTICEABLE_JITTER = 0.1
@@ -26,8 +26,9 @@ def on_grid(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data]
     given = options.step and options.step * times.scale
     if not given and times.kind == "clock" and (found := _on_calendar(times, data, context)):
         return found
-    step = even_step(times.values) if len(times.values) > 1 else given or times.scale
-    if step and (not given or abs(step - given) <= 1e-9 * given):
+    step = times.even_step if len(times.values) > 1 else given or times.scale
+    take_turns = "series_columns" in context.read_as and (np.isnan(data).mean(axis=1) > 0.45).all()
+    if step and not take_turns and (not given or abs(step - given) <= 1e-9 * given):
         return make_axis(times, times.values[0], given or step, context), data
 
     # The fullest channel sets the grid: logged events and other series may lie off it.
@@ -45,7 +46,7 @@ def on_grid(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data]
         raise irregular(times, "The times are too irregular for a grid")
     positions = _positions(times.values, leading, grid)
     kept = present.any(axis=0) | (np.abs(positions - np.rint(positions)) < 1e-3)
-    times, slots = times.take(kept), np.rint(positions[kept])
+    times, slots = times.take(kept), np.floor(positions[kept] + 0.499)
     start, slots = grid.start + grid.step * slots[0], slots - slots[0]
     placed = _placed(times, data[:, kept], slots, context)
     _report_jitter(
@@ -89,17 +90,9 @@ def _report_jitter(largest: float, step: float, times: Times, context: Context) 
 def _on_calendar(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data] | None:
     """Months and business days are regular steps, though their lengths differ."""
     gap = typical_gap(times.values[:1_000])
-    if gap < 0.9 * DAY:
+    if not (0.9 * DAY < gap < 1.1 * DAY or gap > 27 * DAY):
         return None
-    moments = times.values.view("M8[us]")
-    days = moments.astype("M8[D]")
-    if gap < 1.1 * DAY:
-        slots = np.busday_count(days[0], days)
-        skips_weekends = np.is_busday(days).all() and days[-1] - days[0] > slots[-1] >= 5
-        is_daily = np.diff(slots).all() and np.ptp(moments - days) <= np.timedelta64(4, "h")
-        found = (slots, 1, None) if skips_weekends and is_daily else None
-    else:
-        found = _months(days) if gap > 27 * DAY else None
+    found = (_months if gap > 27 * DAY else _business_days)(times.values.view("M8[us]"))
     if found is None:
         return None
     slots, step, day = found
@@ -109,8 +102,18 @@ def _on_calendar(times: Times, data: Data, context: Context) -> tuple[TimeAxis, 
     return axis.model_copy(update={"step": float(step), "unit": unit, "day_of_month": day}), placed
 
 
-def _months(days: NDArray[Any]) -> tuple[NDArray[np.int64], int, int] | None:
+def _business_days(moments: NDArray[Any]) -> tuple[NDArray[np.int64], int, int | None] | None:
+    """Each date's slot, if the dates pass over at least one weekend and fall on none."""
+    days = moments.astype("M8[D]")
+    slots = np.busday_count(days[0], days)
+    skips_weekends = np.is_busday(days).all() and days[-1] - days[0] > slots[-1] >= 5
+    is_daily = np.diff(slots).all() and np.ptp(moments - days) <= np.timedelta64(4, "h")
+    return (slots, 1, None) if skips_weekends and is_daily else None
+
+
+def _months(moments: NDArray[Any]) -> tuple[NDArray[np.int64], int, int | None] | None:
     """Each date's slot, the months in a step, and the day of the month."""
+    days = moments.astype("M8[D]")
     months = days.astype("M8[M]")
     into = (days - months).astype(np.int64) + 1
     left = ((months + 1) - days).astype(np.int64) - 1

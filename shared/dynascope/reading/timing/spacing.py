@@ -46,9 +46,9 @@ def fit_grid(times: NDArray[Any]) -> Grid | None:
         return None
     elapsed = (times - times[0]).astype(np.float64)
     gaps = np.diff(elapsed)
-    step = _single_step(gaps)
-    if elapsed[-1] / step > 1e15:
+    if elapsed[-1] >= 1e15 * gaps.min():  # Past this, floats cannot count the steps.
         return None
+    step = _single_step(gaps)
     slots = _slots_by_phase(elapsed, step)
     slots = _slots_by_gaps(gaps, step) if slots is None else slots
     if slots is None or _changes_pace(np.diff(slots)):

@@ -93,7 +93,7 @@ def _column_kinds(rows: list[Row]) -> list[Kind]:
     weights = [row.count("number") + 3 * row.count("time") for row in votes]
     widths: Counter[int] = Counter()
     for row, weight in zip(votes, weights, strict=True):
-        widths[len(row)] += weight + row.count("missing") / 100
+        widths[len(row)] += 100 * weight + row.count("missing")
     if not widths.total():
         raise InputError("The file has no rows of numbers. Send a table with at least one value.")
     width = widths.most_common(1)[0][0]
@@ -120,7 +120,7 @@ def _is_data(row: Row, kinds: list[Kind]) -> bool:
     found = {kind_of(cell) for cell, kind in zip(row, kinds, strict=False) if kind == "number"}
     fits = len(row) >= len(kinds) and not found & {"text", "time"} and found != {"empty"}
     is_units = len(row) > 1 and set(row) == {"-"}
-    return fits and not is_units and not _SUMMARY.match(row[0])
+    return fits and not is_units
 
 
 def _first_data_row(rows: list[Row], kinds: list[Kind]) -> int:
@@ -220,8 +220,10 @@ def _not_data(body: pl.DataFrame, layout: Layout) -> pl.Expr:
 def _footer_length(body: pl.DataFrame, kinds: list[Kind], context: Context) -> int:
     footer: list[Row] = []
     for index in range(len(body) - 1, max(len(body) - _FOOTER_REACH, 0), -1):
-        row = ["" if cell is None else str(cell) for cell in body.row(index)]
-        if not _is_footer(row, kinds):
+        row = ["" if cell is None else str(cell)[:200] for cell in body.row(index)]
+        # A series of a long table may well be called "total".
+        is_label = kinds[0] == "text" and (body[:, 0] == row[0]).sum() > 2 and row[_key(kinds)]
+        if is_label or not _is_footer(row, kinds):
             break
         footer.append(row)
     if footer:

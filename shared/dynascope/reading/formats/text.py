@@ -1,6 +1,5 @@
 """Delimited and whitespace-aligned text."""
 
-import codecs
 import csv
 import io
 import re
@@ -13,14 +12,17 @@ import polars as pl
 
 from dynascope.errors import InputError
 from dynascope.reading.cells import CLOCK, DATE, ZONE, is_comment
-from dynascope.reading.delimiter import NAMES, ONE_COLUMN, find_delimiter
-from dynascope.reading.layout import Layout, Row, body_table, find_layout
+from dynascope.reading.formats.delimiter import NAMES, ONE_COLUMN, find_delimiter
+from dynascope.reading.formats.encoding import as_utf8
+from dynascope.reading.formats.layout import Layout, Row, body_table, find_layout
 from dynascope.reading.table import Context, Table, quoted
+from dynascope.reading.timing.dates import iso_parser
 
-_HEAD = 100_000
+_HEAD = 200_000
+_HEAD_LINES = 1_000
 _LONGEST_LINE = 1_000_000
 _BLOCK = 1 << 20
-_SURPLUS = "surplus"
+_PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _TIME_PARTS = [f"(?im)(^| )({part})( |$)" for part in (DATE, f"{CLOCK}(?: ?{ZONE})?")]
 
 
@@ -29,22 +31,6 @@ class _Dialect:
     delimiter: str
     skipped: int
     quote: str | None = '"'
-
-
-def as_utf8(file: BinaryIO, context: Context, *, whole: bool = False) -> BinaryIO:
-    """The text in UTF-8 with Unix or Windows line ends, judged by its head or by the whole."""
-    file.seek(0)
-    content = file.read(-1 if whole else _HEAD)
-    encoding = _encoding(content)
-    if encoding != "utf-8" or "encoding" not in context.read_as:
-        context.note(encoding=encoding)
-    if whole or encoding != "utf-8" or re.search(rb"\r[^\n]", content):
-        content += file.read()
-        if not content.isascii() or encoding != "utf-8":
-            content = content.decode(encoding, "replace").replace("\ufeff", "").encode()
-        file = io.BytesIO(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip(b"\x1a\0"))
-    file.seek(0)
-    return file
 
 
 def read_text(file: BinaryIO, context: Context) -> Table:
@@ -65,52 +51,24 @@ def read_text(file: BinaryIO, context: Context) -> Table:
     body = None
     if _has_plain_numbers(rows[layout.start :], layout, delimiter):
         quote = '"' if any('"' in line for line in head[skipped:]) else None
-        body = _typed_body(file, _Dialect(delimiter, skipped, quote), layout, context)
+        body = _typed_body(file, _Dialect(delimiter, skipped, quote), rows[-1], layout, context)
     if body is None:
         body = _text_body(
             as_utf8(file, context, whole=True), _Dialect(delimiter, skipped), layout, context
         )
-    table = body_table(body.drop(_SURPLUS), layout, skipped + 1, context)
-    _require_even_rows(table, body[_SURPLUS], layout, delimiter)
+    context.require_shape(len(body), len(layout.kinds))
+    table = body_table(body[:, :-1], layout, skipped + 1, context)
+    _require_even_rows(table, body[:, -1], layout, delimiter)
     return table
-
-
-def _encoding(content: bytes) -> str:
-    head = content[:1_000]
-    if len(re.findall(rb"[\x01-\x08\x10-\x19]", head)) > len(head) / 25:
-        raise _not_text()
-    if head.count(0) > len(head) / 4:
-        content, likely = head, ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
-    else:
-        try:
-            if not content.isascii():
-                codecs.utf_8_decode(content, "strict", False)
-            return "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
-        except UnicodeDecodeError as error:
-            # Thousands of digits would drown the few letters that tell encodings apart.
-            content = content[max(error.start - 100, 0) : error.start + 400]
-            likely = ["cp1252", "cp1251", "cp932", "gb18030", "latin_1"]
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(content, cp_isolation=likely, threshold=10)
-    if (best := matches.best()) is None:
-        raise _not_text()
-    sound = [name for match in matches if match.chaos < 0.5 for name in match.could_be_from_charset]
-    return codecs.lookup(likely[0] if likely[0] in sound else best.encoding).name
-
-
-def _not_text() -> InputError:
-    return InputError(
-        "The file is not text, nor in another format that can be read. "
-        "Send CSV, xlsx, Parquet, npy, JSON, WAV or MATLAB data."
-    )
 
 
 def _head(file: BinaryIO) -> list[str]:
     file.seek(0)
     head = file.read(_HEAD)
     head += b"".join(file.readline() for _ in range(4))
-    return head.decode(errors="replace").removesuffix("\n").split("\n")
+    lines = head.decode(errors="replace").removesuffix("\n").split("\n")
+    comments = next((i for i, line in enumerate(lines) if line.strip() and not is_comment(line)), 0)
+    return lines[: comments + _HEAD_LINES]
 
 
 def _single_row(lines: list[str], delimiter: str) -> bytes | None:
@@ -189,18 +147,24 @@ def _has_plain_numbers(rows: list[Row], layout: Layout, delimiter: str) -> bool:
 
 
 def _typed_body(
-    file: BinaryIO, dialect: _Dialect, layout: Layout, context: Context
+    file: BinaryIO, dialect: _Dialect, example: Row, layout: Layout, context: Context
 ) -> pl.DataFrame | None:
     """The quick way, for a body that polars reads as it stands. None if it is not that clean."""
     if context.options.decimal == ",":
         return None
     types = [pl.Float64() if kind == "number" else pl.String() for kind in layout.kinds]
+    times = [
+        iso_parser(str(index), cell)
+        for index, (cell, kind) in enumerate(zip(example, layout.kinds, strict=False))
+        if kind == "time"
+    ]
     try:
-        body = _read_csv(file, dialect, types, context)
-    except pl.exceptions.ComputeError:
+        scan = _scan(file, dialect, [*types, pl.Boolean()], context)
+        body = scan.with_columns(time for time in times if time is not None).collect()
+    except _PARSE_ERRORS:
         return None
     only_empty_cells = len(types) == 1 and body.to_series().has_nulls()
-    if only_empty_cells or body[_SURPLUS].null_count() < len(body):
+    if only_empty_cells or body[:, -1].null_count() < len(body):
         return None
     context.note(decimal=".")
     return body
@@ -214,39 +178,39 @@ def _text_body(file: BinaryIO, dialect: _Dialect, layout: Layout, context: Conte
         )
         if len(layout.kinds) == 1:
             content = content.replace(b'""\n', b"nan\n")
-    types = [pl.String()] * len(layout.kinds)
+    types = [pl.String()] * (len(layout.kinds) + 1)
     try:
-        body = _read_csv(io.BytesIO(content), dialect, types, context)
-    except pl.exceptions.ComputeError:  # A quote that is never closed is only a character.
-        body = _read_csv(io.BytesIO(content), replace(dialect, quote=None), types, context)
+        body = _scan(io.BytesIO(content), dialect, types, context).collect()
+    except _PARSE_ERRORS:
+        # A quote that is never closed is only a character.
+        body = _scan(io.BytesIO(content), replace(dialect, quote=None), types, context).collect()
     cells = pl.all().str.strip_chars(' \t"\u00a0')
     return body.select(pl.when(cells != "").then(cells))
 
 
-def _read_csv(
+def _scan(
     file: BinaryIO, dialect: _Dialect, types: Sequence[pl.DataType], context: Context
-) -> pl.DataFrame:
-    # Told to stop after so many rows, polars drops rows at a stray quote without an error.
-    most_rows = None if dialect.quote else context.limits.values // max(len(types) - 1, 1) + 1
+) -> pl.LazyFrame:
+    """The last of `types` is for a surplus column, which ought to stay empty."""
+    width = len(types) - 1
     file.seek(0)
     if dialect.quote:
         lines = sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b""))
-        context.require_shape(lines - dialect.skipped, len(types))
+        context.require_shape(lines - dialect.skipped, width)
         file.seek(0)
-    body = pl.read_csv(
+    return pl.scan_csv(
         file,
         has_header=False,
         separator=dialect.delimiter,
         quote_char=dialect.quote,
         skip_lines=dialect.skipped,
-        schema={str(index): dtype for index, dtype in enumerate(types)} | {_SURPLUS: pl.String()},
-        n_rows=most_rows,
+        schema={str(index): dtype for index, dtype in enumerate(types)},
+        # Told to stop after so many rows, polars drops rows at a stray quote without an error.
+        n_rows=None if dialect.quote else context.limits.values // max(width - 1, 1) + 1,
         missing_columns="insert",
         extra_columns="ignore",
         truncate_ragged_lines=True,
     )
-    context.require_shape(len(body), len(types))
-    return body
 
 
 def _require_even_rows(table: Table, surplus: pl.Series, layout: Layout, delimiter: str) -> None:

@@ -16,11 +16,14 @@ import fastexcel
 import polars as pl
 
 from dynascope.errors import InputError
-from dynascope.reading import binary
-from dynascope.reading.json_files import looks_like_json, read_json
+from dynascope.reading.formats import binary
+from dynascope.reading.formats.encoding import as_utf8
+from dynascope.reading.formats.json_files import read_json
+from dynascope.reading.formats.json_text import looks_like_json
+from dynascope.reading.formats.matlab import read_mat
+from dynascope.reading.formats.text import read_text
+from dynascope.reading.formats.workbook import read_workbook
 from dynascope.reading.table import Context, Table, listed
-from dynascope.reading.text import as_utf8, read_text
-from dynascope.reading.workbook import read_workbook
 
 _BLOCK = 1 << 20
 _READERS = {
@@ -29,8 +32,8 @@ _READERS = {
     b"RIFF": binary.read_wav,
     b"RIFX": binary.read_wav,
     b"RF64": binary.read_wav,
-    b"MATLAB 5.0": binary.read_mat,
-    b"MATLAB 7.3": binary.read_mat,
+    b"MATLAB 5.0": read_mat,
+    b"MATLAB 7.3": read_mat,
 }
 _REFUSED = {
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which is never loaded",

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from dynascope.errors import InputError
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.spacing import typical_gap
 from dynascope.reading.table import Context
-from dynascope.reading.times import Times
+from dynascope.reading.timing.spacing import typical_gap
+from dynascope.reading.timing.times import Times
 
 Data = NDArray[np.float64]
 _MOST_KEPT_REPEATS = 1_000

@@ -7,12 +7,12 @@ import scipy
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.axis import make_axis
-from dynascope.reading.duplicates import Data, group_starts, merged
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.spacing import rounded, typical_gap
 from dynascope.reading.table import Context
-from dynascope.reading.times import Times
+from dynascope.reading.timing.axis import make_axis
+from dynascope.reading.timing.duplicates import Data, group_starts, merged
+from dynascope.reading.timing.spacing import rounded, typical_gap
+from dynascope.reading.timing.times import Times
 from dynascope.time_axis import TimeAxis
 
 # A gap this many times the step, and the spacing around it, is never bridged.
@@ -57,7 +57,7 @@ def resample(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data
     grid = np.arange(max(np.floor(positions[-1] + _EDGE), 0) + 1)
     channels = [_interpolated(positions, row, grid) for row in data]
     result = np.array([values for values, _ in channels])
-    share = sum(count for _, count in channels) / max(np.count_nonzero(~np.isnan(result)), 1)
+    share = sum(count for _, count in channels) / max(int((~np.isnan(result)).sum()), 1)
     context.note(interpolated=round(share, 4))
     context.warn(f"{share:.1%} of the values are interpolated.")
     if step < 0.7 * coarsest * times.scale:

@@ -72,6 +72,20 @@ def parse_dates(texts: pl.Series, table: Table, context: Context) -> Readings:
     return reading
 
 
+def iso_parser(name: str, example: str) -> pl.Expr | None:
+    """Parses a column as it is read, if its cells are ISO times without an offset, or in UTC."""
+    if not re.fullmatch(
+        r"\d{4}-\d\d-\d\d([T ][01]\d[\d:.]*|[T ]2[0-3][\d:.]*)?(Z|\+00:00)?", example
+    ):
+        return None
+    try:
+        pattern, offset, _ = _format(example, "ymd", 0)
+    except _UnreadableError:
+        return None
+    times = pl.col(name).str.to_datetime(pattern, time_unit="us", cache=False)
+    return times if offset is None else times.dt.replace_time_zone("UTC")
+
+
 def zone_offset(zone: str) -> int | None:
     """The microseconds that a zone such as `GMT-07:00` or `CEST` is ahead of UTC."""
     zone = zone.strip().lower()
@@ -140,7 +154,7 @@ def _parse(texts: pl.Series, order: str) -> Readings:
             clock, offsets, left = found + late if late else found, offset, unread
         else:
             clock[left] = found + late
-            if offsets is not None and np.any(offsets != offset):
+            if offsets is not None and offset is not None and np.any(offsets != offset):
                 offsets = np.broadcast_to(offsets, len(clock)).copy()
                 offsets[left] = offset
             left = left[unread]

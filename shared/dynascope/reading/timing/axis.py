@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.spacing import rounded
 from dynascope.reading.table import Context
-from dynascope.reading.times import Times, require_dates
+from dynascope.reading.timing.spacing import rounded
+from dynascope.reading.timing.times import Times, require_dates
 from dynascope.time_axis import MICROSECONDS, ClockChange, TimeAxis, offset_text
 
 _MOST_CHANGES = 2_000
@@ -45,7 +45,7 @@ def _clock_changes(
     shifts = times.shifts
     offsets = times.offsets if isinstance(times.offsets, np.ndarray) else None
     varying = [np.diff(array) != 0 for array in (shifts, offsets) if array is not None]
-    rows = np.flatnonzero(np.any(varying, axis=0)) + 1 if varying else []
+    rows = np.flatnonzero(np.any(varying, axis=0)) + 1
     if len(rows) > _MOST_CHANGES:
         raise InputError(
             "The rows keep switching between zones. Set `timezone` to show them in one."

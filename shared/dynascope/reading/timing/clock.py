@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.dates import DAY, HOUR, zone_offset
-from dynascope.reading.spacing import even_step, typical_gap
 from dynascope.reading.table import Context
-from dynascope.reading.times import Times
+from dynascope.reading.timing.dates import DAY, HOUR, zone_offset
+from dynascope.reading.timing.spacing import typical_gap
+from dynascope.reading.timing.times import Times
 from dynascope.time_axis import MICROSECONDS, offset_text
 
 # One zone for each widespread rule about when clocks change.
@@ -67,7 +67,8 @@ def _in_zone(
         moments = pl.Series(times.values - times.offsets).cast(pl.Datetime("us", "UTC"))
         local = moments.dt.convert_time_zone(zone).dt.replace_time_zone(None)
         offsets = local.to_physical().to_numpy() - (times.values - times.offsets)
-    values = times.values if times.offsets is None else times.values - times.offsets + offsets
+    moved = 0 if times.offsets is None else offsets - times.offsets
+    values = times.values + moved if np.any(moved) else times.values
     return replace(times, values=values, offsets=offsets, zone=zone), data
 
 
@@ -75,7 +76,7 @@ def _infer_changes(
     times: Times, data: NDArray[np.float64], context: Context
 ) -> tuple[Times, NDArray[np.float64]]:
     """Take jumps of an hour for clock changes if some zone's clocks changed just then."""
-    if even_step(times.values) or not 0 < (step := typical_gap(times.values)) <= 1.1 * HOUR:
+    if times.even_step or not 0 < (step := typical_gap(times.values)) <= 1.1 * HOUR:
         return times, data
     ordered = np.sort(times.values)
     gaps = np.diff(ordered)
@@ -153,4 +154,4 @@ def _follows_the_clock(readings: NDArray[Any], moments: NDArray[Any]) -> bool:
     if step <= 1.1 * HOUR:
         return False
     uneven = [np.count_nonzero(np.diff(np.sort(times)) % step) for times in (readings, moments)]
-    return step >= 27 * DAY or uneven[0] <= uneven[1]
+    return step >= 27 * DAY or bool(uneven[0] <= uneven[1])

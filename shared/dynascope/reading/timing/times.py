@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 
 from dynascope.errors import InputError
 from dynascope.reading.cells import words
-from dynascope.reading.dates import DAY, HOUR, Readings, parse_dates, zone_offset
 from dynascope.reading.options import AmbiguityError
 from dynascope.reading.table import Context, Table
+from dynascope.reading.timing.dates import DAY, HOUR, Readings, parse_dates, zone_offset
+from dynascope.reading.timing.spacing import even_step
 from dynascope.reading.values import holds_numbers, to_numbers
 from dynascope.time_axis import MICROSECONDS, offset_text
 
@@ -46,9 +48,13 @@ class Times:
         """How many of `values` make one `unit`."""
         return MICROSECONDS if self.kind == "clock" else 1
 
+    @cached_property
+    def even_step(self) -> float | None:
+        return even_step(self.values)
+
     def take(self, rows: Any) -> Self:
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        return replace(self, **arrays)
 
     def shown(self, row: int) -> str:
         value = self.values[row] + (0 if self.shifts is None else self.shifts[row])
@@ -82,7 +88,8 @@ def from_dates(column: pl.Series, table: Table, context: Context) -> Times:
         _require_filled(column.is_null(), column, table)
         moments = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
         zone = moments.dtype.time_zone if isinstance(moments.dtype, pl.Datetime) else None
-        readings = Readings(moments.dt.epoch("us").to_numpy(), 0 if zone else None)
+        moments = moments if moments.dtype == pl.Datetime("us", zone) else moments.dt.epoch("us")
+        readings = Readings(moments.to_physical().to_numpy(), 0 if zone else None)
         context.suggest(timezone=zone)
     require_dates(readings.clock, column.name)
     return Times(readings.clock, offsets=readings.offsets)
@@ -182,11 +189,11 @@ def time_of_day(column: pl.Series, table: Table, context: Context) -> NDArray[np
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds().to_numpy()
     if column.dtype == pl.Time:
-        return column.to_physical().to_numpy() // 1_000
+        return (column.to_physical() // 1_000).to_numpy()
     if holds_numbers(column, context):
         numbers = filled(column, table, context).clip(0, 1e6)
         if numbers.max() <= 24:
-            return np.rint(numbers * HOUR).astype(np.int64)
+            return np.asarray(np.rint(numbers * HOUR), np.int64)
         digits = pl.Series(column.name, numbers).cast(pl.Int64).cast(pl.String)
         column = digits.str.zfill(4 if numbers.max() <= 2400 else 6)
     clock = column.cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01] ", "")

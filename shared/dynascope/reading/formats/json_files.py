@@ -1,46 +1,25 @@
-"""JSON and JSON Lines: the series document, records, columns and Prometheus query results."""
+"""The shapes of JSON: the series document, records, columns and Prometheus query results."""
 
-import json
-import re
 from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
-import pydantic_core
 from pydantic import ValidationError
 
 from dynascope.errors import InputError, explain
 from dynascope.reading.document import SeriesDocument
+from dynascope.reading.formats.json_text import parse_json
 from dynascope.reading.table import Context, Table, named, quoted
 
-# The quick parser holds the GIL, so it is given no more than a few hundredths of a second.
-_QUICK_BYTES = 4_000_000
-_LONG_ARRAY = 50_000
-_LIFTED = "\0array "
 _BATCH = 50_000
-_OPENING = re.compile(
-    rb'(\s*(//|```).*\n)*\s*(\{\s*["}/]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN)\s*[,\]]))'
-)
-
-
-def looks_like_json(head: bytes) -> bool:
-    return bool(_OPENING.match(head))
 
 
 def read_json(file: BinaryIO, context: Context) -> Table:
-    content = file.read().strip()
-    context.note(format="json")
-    # A record spends up to three commas on a value: its own, its time's and a label's.
-    context.limits.require_values(content.count(b",") / 3)
-    if re.match(rb"[\[{][^\n]*[\]}]\s*\n\s*[\[{]", content[:_QUICK_BYTES]):
-        context.note(format="jsonl")
-        lines = pl.Series([content.decode()]).str.replace_all(r"\s*\n\s*", ",")
-        content = f"[{lines[0]}]".encode()
-    return _table(_parse(content, context), context)
+    return _table(parse_json(file, context), context)
 
 
 def document_table(document: SeriesDocument, context: Context) -> Table:
-    """`values` and `times` may also be columns that `_parse` lifted out."""
+    """`values` and `times` may also be columns that `parse_json` lifted out."""
     context.suggest(step=document.step, time_unit=document.time_unit)
     if document.kind == "events":
         context.options = context.options.model_copy(update={"kind": "events"})
@@ -64,79 +43,6 @@ def document_table(document: SeriesDocument, context: Context) -> Table:
     else:
         columns = named(columns, names)
     return Table(columns, time_by=None, marks_missing=True, name=document.name)
-
-
-def _parse(content: bytes, context: Context) -> Any:
-    content, lifted = _lift_long_arrays(content, context)
-    try:
-        if len(content) <= _QUICK_BYTES:
-            found = pydantic_core.from_json(content)
-        else:  # Each call of a Python function lets other threads run.
-            found = json.loads(content, parse_float=_number, parse_int=_number, object_hook=_same)
-    except ValueError as error:
-        raise InputError(f"The JSON is not valid: {error}. Mend it and send it again.") from None
-    return _put_back(found, lifted) if lifted else found
-
-
-def _lift_long_arrays(content: bytes, context: Context) -> tuple[bytes, dict[str, pl.Series]]:
-    """Have polars parse the long flat arrays that are a field's value, or the whole text."""
-    pieces, lifted, done, end = [], {}, 0, 0
-    for _ in range(1_000):
-        start = content.find(b"[", end)
-        end = content.find(b"]", start + 1)
-        if start < 0 or end < 0:
-            break
-        if (
-            end - start < _LONG_ARRAY
-            or content[max(start - 40, 0) : start].rstrip()[-1:] not in b":"
-        ):
-            continue
-        if (column := _flat_array(content[start + 1 : end], context)) is not None:
-            key = f"{_LIFTED}{len(lifted)}"
-            lifted[key] = column
-            pieces += [content[done:start], json.dumps(key).encode()]
-            done = end + 1
-    return b"".join([*pieces, content[done:]]), lifted
-
-
-def _flat_array(items: bytes, context: Context) -> pl.Series | None:
-    if b"[" in items or b"{" in items:
-        return None
-    count = items.count(b",") + 1
-    context.limits.require_values(count)
-    try:
-        if b'"' in items:
-            if items.count(b'"') != 2 * count:
-                return None
-            return pl.read_json(b'{"items":[' + items + b"]}").to_series().explode()
-        column = pl.read_csv(
-            items.translate(None, b"\r\n\t"),
-            has_header=False,
-            eol_char=",",
-            separator="\0",
-            null_values=["null", " null"] if b"u" in items else None,
-            schema={"items": pl.Float64},
-        ).to_series()
-    except pl.exceptions.PolarsError:
-        return None
-    nulls = items.count(b"null") if column.has_nulls() else 0
-    return column if (len(column), column.null_count()) == (count, nulls) else None
-
-
-def _put_back(found: Any, lifted: dict[str, pl.Series]) -> Any:
-    if isinstance(found, dict):
-        return {key: _put_back(value, lifted) for key, value in found.items()}
-    if isinstance(found, list) and found and isinstance(found[0], dict):
-        return [_put_back(item, lifted) for item in found]
-    return lifted.get(found, found) if isinstance(found, str) else found
-
-
-def _number(text: str) -> float:
-    return float(text)
-
-
-def _same(record: dict[str, Any]) -> dict[str, Any]:
-    return record
 
 
 def _table(found: Any, context: Context) -> Table:
@@ -167,15 +73,25 @@ def _object_table(found: dict[str, Any], context: Context) -> Table:
         if {"columns", "data"} <= set(lists):
             columns = _row_columns(lists["data"], context)
             index = [_column(lists["index"])] if "index" in lists else []
-            return _equally_long([*index, *columns], ["index"] * len(index) + lists["columns"])
+            return _equally_long([*index, *columns], ["index"] * len(index) + found["columns"])
         if len(lists) > 1 and len({len(value) for value in lists.values()}) == 1:
             return _equally_long([_column(value) for value in lists.values()], list(lists))
+        if found and all(_is_indexed_column(value) for value in found.values()):
+            index = list({key: None for value in found.values() for key in value})
+            context.require_shape(len(index), len(found) + 1)
+            columns = [_column([value.get(key) for key in index]) for value in found.values()]
+            return Table(named([_column(index), *columns], ["index", *found]))
         inner = {key: value for key, value in found.items() if _holds_table(value)}
         if inner:
             return _table(max(inner.values(), key=len), context)
         if "resultType" in found or "resultType" in str(found.get("data"))[:100]:
             raise InputError("The query's result is empty. Send one that matches a series.")
     return document_table(_document(found), context)
+
+
+def _is_indexed_column(value: Any) -> bool:
+    """Whether this maps times to values, as pandas writes a column by default."""
+    return isinstance(value, dict) and next(iter(value), "")[:1].isdecimal()
 
 
 def _holds_table(value: Any) -> bool:
@@ -215,7 +131,7 @@ def _prometheus_table(results: list[dict[str, Any]], context: Context) -> Table:
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{inner}": item for inner, item in _flattened(value).items()}

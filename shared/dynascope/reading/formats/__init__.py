@@ -1,0 +1,1 @@
+"""Each format as a table. `detect` tells the format and calls its reader."""
