@@ -22,7 +22,7 @@ def is_replay(copies: float | None, held_out_copies: float | None, novelty: floa
 class _Errors(Part):
     error: float | None = Field(description="The relative error of regenerated data.")
     noise_floor: float | None = Field(
-        description="The same error for real data: what chance alone gives at this length."
+        description="The mean error of other pieces of the real series: what chance alone gives."
     )
 
 

@@ -1,5 +1,6 @@
 """Figures of a model's fidelity, its motifs, a regenerated series and a forecast."""
 
+from textwrap import shorten
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -37,12 +38,16 @@ def draw_fidelity(fidelity: Fidelity, figure: "FigureBase") -> None:
     panels["B"].sharey(panels["A"])
     scale, unit = duration_scale(fidelity.time, fidelity.held_out_excerpt.size)
     for axes, values, title, colour in (
-        (panels["A"], fidelity.held_out_excerpt, "Held-out data", _REAL),
+        (
+            panels["A"],
+            fidelity.held_out_excerpt,
+            f"Held-out data: {shorten(fidelity.channel, 50)}",
+            _REAL,
+        ),
         (panels["B"], fidelity.regenerated_excerpt, "Regenerated from the model", _MADE),
     ):
         axes.plot(np.arange(values.size) * scale, values, color=colour, linewidth=0.8)
         axes.set(title=title, xlabel=unit, xmargin=0)
-    panels["A"].set_ylabel(fidelity.channel)
     _draw_curves(panels["C"], fidelity.pacf, 1, "Partial autocorrelation", "lag (samples)")
     _draw_curves(panels["D"], fidelity.generalized_entropies, 0, "Entropy rates", "Rényi order")
     _draw_plane(panels["E"], fidelity.permutation_entropy, fidelity.statistical_complexity)
@@ -123,6 +128,7 @@ def _draw_forecast_errors(axes: "Axes", fidelity: Fidelity) -> None:
         if values is not None:
             axes.plot(1 + np.arange(values.size), values, style, color=colour, label=name)
     axes.set(title="Forecast error\nin standard deviations", xlabel="steps ahead", ylim=(0, None))
+    axes.locator_params(axis="x", integer=True)
     axes.legend()
 
 

@@ -31,6 +31,7 @@ from dynascope.tensor.split import Split
 PAPER = "Gromov et al., Generalized relational tensors for chaotic time series, PeerJ Comput. Sci."
 # A characteristic is worth a warning when its error passes both this and three noise floors.
 _NOTABLE_ERROR = 0.25
+_MOTIF_SAMPLES = 200_000
 
 _Gap = Annotated[int, Field(ge=1, le=LONGEST_GAP)]
 _Delay = Annotated[int, Field(ge=1, le=LONGEST_DELAY)]
@@ -162,7 +163,7 @@ def tensor_fit(
         size=model.size,
         entries=len(law.weights if isinstance(law, Tensor) else law.deviations),
         fidelity=winner.fidelity if winner else None,
-        motifs=commonest_motifs(law, series.data, motifs, series.time),
+        motifs=commonest_motifs(law, _recent(series.data, _MOTIF_SAMPLES), motifs, series.time),
         candidates=[trial.row(chosen=trial is winner) for trial in trials],
         params=request.params(recipe),
         warnings=[*_holes(series), *_doubts(winner, search)],

@@ -50,7 +50,8 @@ class Fit(Result):
         return figures
 
     def files(self) -> dict[str, Callable[[], bytes]]:
-        return {"candidates.csv": self._table} if self.candidates else {}
+        table = {"candidates.csv": self._table} if self.candidates else {}
+        return {"model.npz": self.model.to_bytes, **table}
 
     def _table(self) -> bytes:
         rows = [row.settings | row.model_dump(exclude={"settings"}) for row in self.candidates]

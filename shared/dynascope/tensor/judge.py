@@ -175,8 +175,9 @@ class Judge:
 
     def _compare(self, name: str, regenerated: NDArray[np.float64]) -> Any:
         real = self._real_measures[name]
-        errors = {"error": _error(regenerated, real[:1]), "noise_floor": _error(real[1:], real[:1])}
         held_out, mean = _mean_row(real[:1]), _mean_row(regenerated)
+        error = None if mean is None else _error(mean[np.newaxis], real[:1])
+        errors = {"error": error, "noise_floor": _error(real[1:], real[:1])}
         if name in _CURVES:
             return CurveComparison(held_out=held_out, regenerated=mean, **errors)
         numbers = [None if row is None else float(row[0]) for row in (held_out, mean)]

@@ -23,7 +23,7 @@ from dynascope.tensor.stored import Codes, Matrices, Matrix, Vector
 
 WINDOWS_PER_INPUT = 3
 _FEWEST_IN_A_CELL = 8
-_MOST_WINDOWS = 2_000_000
+MOST_WINDOWS = 2_000_000
 _MOST_PRODUCTS = 50_000_000
 _MOST_RESIDUALS = 10_000
 _PADDING = 0.1
@@ -109,8 +109,8 @@ def whole_windows(data: FloatRows, delays: list[int]) -> Places:
             f"These delays need {needed:,} windows without a hole, and the series has "
             f"{times.size:,}. Use fewer or shorter delays."
         )
-    if times.size > _MOST_WINDOWS:
-        return times[np.linspace(0, times.size - 1, _MOST_WINDOWS).astype(np.int64)]
+    if times.size > MOST_WINDOWS:
+        return times[np.linspace(0, times.size - 1, MOST_WINDOWS).astype(np.int64)]
     return times
 
 

@@ -4,14 +4,15 @@ import numpy as np
 from pydantic import Field
 
 from dynascope.arrays import FloatRows, Floats
+from dynascope.embedding.lag import choose_lag
 from dynascope.errors import InputError
 from dynascope.result import Part
 from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.counting import count_tensor
-from dynascope.tensor.relational import Tensor
+from dynascope.tensor.relational import LONGEST_GAP, Tensor
 from dynascope.time_axis import TimeAxis
 
-_BINS, _LENGTH, _MOST_SAMPLES = 12, 4, 1_000_000
+_BINS, _LENGTH = 6, 5
 
 
 class Motif(Part):
@@ -28,8 +29,10 @@ def commonest_motifs(
     if not count:
         return []
     if isinstance(law, CellMaps):
+        # Five observations half a lag apart span about half a cycle.
+        gap = int(np.clip(choose_lag(data[0]).lag // 2, 1, LONGEST_GAP))
         try:
-            law = count_tensor(data[:1, -_MOST_SAMPLES:], _BINS, _LENGTH, [1])
+            law = count_tensor(data[:1], _BINS, _LENGTH, [gap])
         except InputError:
             return []
     totals, motifs = np.bincount(law.pattern, law.weights), []

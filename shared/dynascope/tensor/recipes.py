@@ -20,6 +20,7 @@ from dynascope.tensor.season import Season, phase_count
 _TENSORS = [(100, 4, 3), (60, 4, 3), (30, 4, 3), (16, 4, 3), (16, 3, 2), (16, 2, 1)]
 _SMALL_TENSORS = [(60, 3, 1), (12, 4, 2), (8, 9, 1)]
 _ROOM_FOR_A_FULL_TENSOR = 1_000_000
+_MOST_RIVAL_PATTERNS = 100
 
 # Bins, symbols in a context, inputs, how many of those are curved, and jitter. Clean dynamics of
 # low dimension want fine cells of few inputs; noise wants many inputs to average over, and coarse
@@ -92,7 +93,8 @@ def tensor_recipes(method: Method, fixed: dict[str, Any]) -> list[Recipe]:
 
 def rival_tensor_recipes(most_numbers: int, fixed: dict[str, Any]) -> list[Recipe]:
     large = _TENSORS[:1] if most_numbers >= _ROOM_FOR_A_FULL_TENSOR else []
-    return _tensors("count", large + _SMALL_TENSORS, fixed)
+    recipes = _tensors("count", large + _SMALL_TENSORS, fixed)
+    return [recipe for recipe in recipes if recipe.patterns <= _MOST_RIVAL_PATTERNS]
 
 
 def map_recipes(

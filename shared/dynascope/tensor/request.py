@@ -15,7 +15,7 @@ from dynascope.tensor.ants import AntOptions
 from dynascope.tensor.cell_maps import MOST_MAP_BINS, CellMaps, term_count
 from dynascope.tensor.grid import complete
 from dynascope.tensor.judge import FEWEST_SAMPLES
-from dynascope.tensor.map_fitting import WINDOWS_PER_INPUT
+from dynascope.tensor.map_fitting import MOST_WINDOWS, WINDOWS_PER_INPUT
 from dynascope.tensor.model import Method
 from dynascope.tensor.periods import Periods
 from dynascope.tensor.recipes import Recipe, map_recipes, rival_tensor_recipes, tensor_recipes
@@ -122,6 +122,7 @@ class Request:
             1e8 + 70 * length * self.channels,
         )
         if not self.is_tensor:
+            seconds += 2e-10 * self._terms() ** 2 * (min(length, MOST_WINDOWS) + 10 * searched)
             return Cost(0.3 * self.channels**0.7 + seconds, memory)
         patterns = self.tensor_recipes()[0].patterns
         visits, each = length * patterns, 1.2e-8
@@ -130,6 +131,11 @@ class Request:
         seconds += each * visits * (1 + searched / length) + 3e-7 * searched * patterns
         entries = min(visits, 30 * patterns * length**0.6, most_entries(self.channels))
         return Cost(seconds, memory + 100 * entries, "max_gap, pattern_length or ants.steps")
+
+    def _terms(self) -> int:
+        """How many terms the settings that were given demand of each map."""
+        inputs = len(self.fixed.get("delays", (1,))) * self.channels
+        return term_count(inputs, min(inputs, self.fixed.get("curved_inputs", 0)))
 
     def _check_tensor(self) -> int:
         recipe = self.tensor_recipes()[0]
@@ -150,7 +156,7 @@ class Request:
             raise InputError("shapes belongs to a season. Give period too.")
         delays = self.fixed.get("delays", (1,))
         inputs = len(delays) * self.channels
-        if term_count(inputs, min(inputs, self.fixed.get("curved_inputs", 0))) > _MOST_TERMS:
+        if self._terms() > _MOST_TERMS:
             raise TooLargeError(
                 f"A map may have up to {_MOST_TERMS:,} terms. Use fewer delays or curved_inputs."
             )

@@ -44,7 +44,7 @@ def build_trie(
     nodes: NDArray[np.integer[Any]] = np.zeros(len(symbols), np.int32)
     for tooth in reversed(range(depth)):
         keys = (nodes * np.int64(branches) + gap_index[gaps[:, tooth]]) * alphabet
-        level, nodes = rank(keys + symbols[:, tooth], levels[-1].size * branches * alphabet)
+        level, nodes = rank(np.add(keys, symbols[:, tooth]), levels[-1].size * branches * alphabet)
         levels.append(level)
     starts = np.cumsum([0, *(level.size for level in levels)])
 
