@@ -5,13 +5,14 @@ import numpy as np
 from dynascope.arrays import Floats
 from dynascope.characteristics.divergence import MOST_REFERENCES, diverging_pairs, follow
 from dynascope.characteristics.fitting import levelling_step
-from dynascope.characteristics.forecasts import neighbour_forecasts
+from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
 from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, prepared
 from dynascope.characteristics.slipping import is_smooth
 from dynascope.embedding.lag import autocorrelation, choose_lag
 
 MOST_STEPS = 100_000
 _TRIAL_STATES, _TRIAL_REFERENCES = 20_000, 300
+_MAP_TRIAL, _MAP_RATIO = 4_000, 0.7
 _HORIZONS = np.array([1, 2, 3, 4, 6, 8, 12])
 # A longer state costs part of the curve's rise, so it must cut the log error by this much.
 _WORTHWHILE = 0.05
@@ -53,6 +54,8 @@ def quarter_cycle(values: Floats) -> int:
     Rosenstein's mark: a series that switches between two lobes can cross zero very late.
     """
     lag = choose_lag(values).lag
+    if lag > 1 and _is_map(fullest_stretch(values, _MAP_TRIAL)):
+        return 1
     if lag < 8:
         return lag
     curve = autocorrelation(fullest_stretch(values, _TRIAL_STATES * 10 + 100 * lag), lag // 4)
@@ -92,6 +95,18 @@ def fullest_start(values: Floats, length: int) -> int:
     by_block = [np.count_nonzero(changing[at : at + block]) for at in range(0, values.size, block)]
     scores = np.convolve(by_block, np.ones(length // block), "valid")
     return min(int(np.argmax(scores >= 0.9 * scores.max())) * block, values.size - length)
+
+
+def _is_map(values: Floats) -> bool:
+    """Whether the values jump, each following from the last two by a far from linear rule.
+
+    Such a series can linger on one side like a slow oscillation, but must not be smoothed.
+    """
+    if is_smooth(values):
+        return False
+    signal, states = prepared(values, 1)[0], Reconstruction(dimension=2, lag=1, theiler=1)
+    made = neighbour_forecasts(signal, states, _HORIZONS[:1], _TRIAL_REFERENCES)
+    return (error_ratio(signal, states, made) or 1.0) < _MAP_RATIO
 
 
 def _trial_references(signal: Floats) -> int:

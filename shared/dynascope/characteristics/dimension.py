@@ -116,7 +116,8 @@ def _close_pairs(vectors: FloatRows, starts: Integers, theiler: int) -> IntegerR
             distance = 0.0
             for k in range(vectors.shape[1]):
                 distance = max(distance, abs(vectors[j, k] - vectors[i, k]))
-                place = (np.float32(distance).view(np.int32) >> _DROPPED_BITS) - _FIRST_BIN
+                bits = np.float32(distance).view(np.int32)
+                place = int(bits >> _DROPPED_BITS) - _FIRST_BIN
                 if place >= _RADII:
                     break
                 counts[k, max(place, 0)] += 1

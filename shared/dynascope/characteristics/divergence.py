@@ -25,9 +25,11 @@ def divergence_curve(
 ) -> Floats:
     """The average log distance between a state and its neighbours, 0 to `steps` samples later.
 
-    One neighbour gives Rosenstein's curve, and several give Kantz's. Neighbours are states without
-    holes; later, a distance is scaled up from the values that both have, if that is most of them.
-    Identical pairs are left out, and a step at which no pair is left is NaN.
+    One neighbour gives Rosenstein's curve, and several give Kantz's. The median is that of all
+    pairs; the mean is that of each neighbourhood's log root mean square.
+
+    Neighbours are states without holes. Later distances are scaled up from the values that both
+    states have, if that is most of them. A step at which no pair is left is NaN.
     """
     signal, spread = prepared(values, reconstruction.smoothing)
     pairs = diverging_pairs(signal, reconstruction, steps, neighbours, references)
@@ -61,6 +63,9 @@ def follow(
     curve = np.full(steps // stride + 1, np.nan)
     if pairs.times.size == 0:
         return curve
+    if average == "median":
+        # Kantz's mean over a neighbourhood is ruled by its fastest member, and so rises too fast.
+        pairs = Pairs(pairs.times.repeat(pairs.partners.shape[1]), pairs.partners.reshape(-1, 1))
     shape = (reconstruction.dimension, reconstruction.lag // stride, stride)
     size = max(_CELLS_AT_ONCE // pairs.times.size, 1)
     for start in range(0, curve.size, size):

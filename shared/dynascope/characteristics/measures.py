@@ -83,7 +83,7 @@ def characteristics(
     ] = "auto",
     neighbours: Annotated[
         Annotated[int, Field(ge=1, le=100)] | Auto,
-        Field(description="How many neighbours kantz follows; 8 by default."),
+        Field(description="How many neighbours kantz follows; 5 by default."),
     ] = "auto",
     average: Annotated[
         Average,

@@ -12,7 +12,7 @@ from dynascope.errors import InputError
 from dynascope.series import Series
 
 SHORTEST = 32
-_KANTZ_NEIGHBOURS = 8
+_KANTZ_NEIGHBOURS = 5
 _LONGEST_PATTERN, _LONGEST_BLOCK = 6, 10
 
 
@@ -62,6 +62,7 @@ def check(series: Series, **params: Any) -> None:
         given.get("dimension", 2), given.get("lag", 1), 0, given.get("smoothing", 1)
     )
     series.require_length(2 * states.span, "states of that dimension and lag")
+    series.require_length(2 * given.get("theiler", 0), "that Theiler window")
     first, last = given.get("fit_range", (0, 1))
     series.require_length(2 * given.get("steps", last), "following neighbours that far")
     if not first < last <= given.get("steps", last):
