@@ -1,0 +1,53 @@
+"""A batch: many jobs, one table."""
+
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Literal
+
+from dynascope_client.jobs import Status
+from dynascope_client.resources import Document, Task
+
+if TYPE_CHECKING:
+    import polars
+
+
+class Row(Document):
+    """One job of a batch. `result` has its single values; the job itself has the rest."""
+
+    index: int
+    job: str | None
+    status: Status
+    series: str | None
+    series_name: str | None
+    channel: str | list[str] | None
+    params: dict[str, Any]
+    result: dict[str, Any] | None
+    error: str | None
+    warnings: list[str]
+
+
+class Batch(Task):
+    collection = "batches"
+    _shown = ("name", "status", "counts")
+
+    name: str | None
+    status: Literal["running", "finished"]
+    total: int
+    counts: dict[Status, int]
+
+    def rows(self) -> Iterator[Row]:
+        """One row for each job, as it stands now."""
+        return map(Row.model_validate, self._connection.items(f"{self._path}/results"))
+
+    def to_polars(self) -> "polars.DataFrame":
+        """The table as it stands now, with a column for each parameter and single value."""
+        import polars
+
+        return polars.read_parquet(io.BytesIO(self._download("results", format="parquet")))
+
+    def to_pandas(self) -> Any:
+        """The same table as a pandas DataFrame."""
+        import pandas
+
+        # By way of polars, which Dynascope installs: pandas reads Parquet only with pyarrow.
+        return pandas.DataFrame(self.to_polars().to_dict(as_series=False))

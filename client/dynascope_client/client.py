@@ -1,0 +1,226 @@
+"""The way in: one object for one service."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
+
+import httpx
+
+from dynascope_client.batches import Batch
+from dynascope_client.connection import Connection, document
+from dynascope_client.encoding import upload_of
+from dynascope_client.errors import ClientError, JobError
+from dynascope_client.jobs import Job
+from dynascope_client.monitors import Monitor
+from dynascope_client.resources import Progress
+from dynascope_client.stored import Model, Series
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_LONGEST_NAME = 200
+# Long enough that a small job is answered in one round trip.
+_FIRST_WAIT_SECONDS = 0.5
+
+
+class Client:
+    """A Dynascope service. It can be shared between threads.
+
+    Args:
+        url: By default `DYNASCOPE_SERVER`, or else this machine's port 8000.
+        key: By default `DYNASCOPE_API_KEY`.
+        timeout: The seconds for which the service may be silent during one request.
+        retries: How often a request is sent again after a lost connection, 429, 502, 503 or 504.
+        transport: An httpx transport, for certificates or a proxy of your own.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 300,
+        retries: int = 6,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        address = _address(url or os.environ.get("DYNASCOPE_SERVER") or DEFAULT_URL)
+        key = (key or os.environ.get("DYNASCOPE_API_KEY", "")).strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ClientError("The API key holds a character that no key has. Copy it again.")
+        http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 5)),
+            transport=transport,
+            # The environment's proxy cannot reach this machine's loopback.
+            trust_env=address.host not in _LOOPBACK,
+        )
+        self._connection = Connection(http, retries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.http.close()
+
+    def upload(self, data: Any, *, times: Any = None, **options: Any) -> Series:
+        """Store a series: a path, a file or its bytes, a list, an array, or a dataframe.
+
+        `options` are those of `POST /v1/series`, such as `name`, `step`, `column` and `missing`.
+        """
+        if "dry_run" in options:
+            raise TypeError("`upload` always stores the series. Leave out `dry_run`.")
+        content, implied = upload_of(data, times)
+        if "name" in implied:
+            implied["name"] = implied["name"][:_LONGEST_NAME]
+        query = implied | options
+        answer = self._connection.request("POST", "/v1/series", content=content, query=query)
+        return Series.of(self._connection, document(answer))
+
+    def run(
+        self,
+        analysis: str,
+        series: Any = None,
+        /,
+        *,
+        timeout: float | None = None,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> Job:
+        """Submit a job as `submit` does, and wait for its success. Ctrl-C cancels it.
+
+        Raises:
+            JobError: The job failed or was cancelled.
+            TimeoutError: The job has not ended after `timeout` seconds. It goes on.
+        """
+        wait = _FIRST_WAIT_SECONDS if timeout is None else 0
+        job = self._submit(self.spec(analysis, series, **settings), wait)
+        try:
+            job.wait(timeout, progress)
+        except KeyboardInterrupt:
+            job.cancel()
+            raise
+        if job.status != "succeeded":
+            raise JobError(job)
+        return job
+
+    def submit(self, analysis: str, series: Any = None, /, **settings: Any) -> Job:
+        """Queue a job, and return at once. The arguments are those of `spec`."""
+        return self._submit(self.spec(analysis, series, **settings), wait=0)
+
+    def spec(
+        self,
+        analysis: str,
+        series: Any = None,
+        /,
+        *,
+        channel: str | Sequence[str] | None = None,
+        slice: tuple[int, int | None] | Mapping[str, int | None] | None = None,
+        transform: str | Sequence[str | Mapping[str, Any]] | None = None,
+        window: int | Mapping[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
+        **more_params: Any,
+    ) -> dict[str, Any]:
+        """A job as the service takes it. Parameters go in `params`, or by name.
+
+        `series` is a `Series`, its id, or data, which is uploaded first. A path must be a `Path`.
+        """
+        spec = {
+            "analysis": analysis,
+            "series": None if series is None else self._series_id(series),
+            "params": {**(params or {}), **more_params},
+            "channel": channel,
+            "slice": {"start": slice[0], "stop": slice[1]} if isinstance(slice, tuple) else slice,
+            "transform": [transform] if isinstance(transform, str) else transform,
+            "window": window if window is None or isinstance(window, Mapping) else {"size": window},
+        }
+        return {name: value for name, value in spec.items() if value is not None}
+
+    def submit_batch(
+        self,
+        analysis: str,
+        series: Iterable[Any] | Series | str | None = None,
+        /,
+        *,
+        grid: Mapping[str, Iterable[Any]] | None = None,
+        each_channel: bool = False,
+        auto: Literal["once", "each"] = "once",
+        name: str | None = None,
+        **settings: Any,
+    ) -> Batch:
+        """Queue one analysis for each of `series`, each channel and each point of `grid`."""
+        listed = [series] if isinstance(series, Series | str) else series
+        body = {
+            "job": self.spec(analysis, **settings),
+            "series": None if listed is None else [self._series_id(each) for each in listed],
+            "grid": {parameter: list(values) for parameter, values in (grid or {}).items()},
+            "each_channel": each_channel,
+            "auto": auto,
+            "name": name,
+        }
+        return Batch.of(self._connection, self._connection.post("/v1/batches", body))
+
+    def submit_jobs(self, specs: Iterable[Mapping[str, Any]], name: str | None = None) -> Batch:
+        """Queue any jobs, as `spec` writes them, as one batch."""
+        body = {"jobs": list(specs), "name": name}
+        return Batch.of(self._connection, self._connection.post("/v1/batches", body))
+
+    def create_monitor(self, name: str, **options: Any) -> Monitor:
+        """Start a monitor. `options` are those of `POST /v1/monitors`, such as `window`."""
+        body = {"name": name, **options}
+        return Monitor.of(self._connection, self._connection.post("/v1/monitors", body))
+
+    def analyses(self) -> dict[str, dict[str, Any]]:
+        """The catalogue by name: each analysis's summary, papers and schemas."""
+        return {found["name"]: found for found in self._connection.items("/v1/analyses")}
+
+    def series(self, id: str) -> Series:
+        return Series.fetch(self._connection, id)
+
+    def model(self, id: str) -> Model:
+        return Model.fetch(self._connection, id)
+
+    def job(self, id: str) -> Job:
+        return Job.fetch(self._connection, id)
+
+    def batch(self, id: str) -> Batch:
+        return Batch.fetch(self._connection, id)
+
+    def monitor(self, id: str) -> Monitor:
+        return Monitor.fetch(self._connection, id)
+
+    def list_series(self) -> Iterator[Series]:
+        return Series.listed(self._connection)
+
+    def list_models(self) -> Iterator[Model]:
+        return Model.listed(self._connection)
+
+    def list_jobs(self) -> Iterator[Job]:
+        return Job.listed(self._connection)
+
+    def list_batches(self) -> Iterator[Batch]:
+        return Batch.listed(self._connection)
+
+    def list_monitors(self) -> Iterator[Monitor]:
+        return Monitor.listed(self._connection)
+
+    def _submit(self, spec: dict[str, Any], wait: float) -> Job:
+        return Job.of(self._connection, self._connection.post("/v1/jobs", spec, wait))
+
+    def _series_id(self, series: Any) -> str:
+        if isinstance(series, str):
+            return series
+        return (series if isinstance(series, Series) else self.upload(series)).id
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url if "://" in url else f"http://{url}")
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise ClientError(f"{url!r} is not a service's address. Write it like {DEFAULT_URL}.")
+    return address

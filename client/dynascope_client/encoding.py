@@ -1,0 +1,127 @@
+"""Data as the body of a request. NumPy and dataframe libraries load only when needed."""
+
+import io
+from collections.abc import Mapping
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dynascope_client.connection import to_json
+
+Upload = tuple[bytes | Path, dict[str, Any]]
+
+
+def upload_of(data: Any, times: Any = None) -> Upload:
+    """The body that stores `data`, and the reading options that follow from its kind."""
+    if times is not None:
+        return to_json(samples(data, times)), {}
+    if isinstance(data, str | PathLike):
+        path = Path(data)
+        # A pipe can be read only once, and has no length to declare.
+        return path if path.is_file() else path.read_bytes(), {"name": path.name}
+    if isinstance(data, bytes):
+        return data, {}
+    if isinstance(data, Mapping):
+        return to_json({**data, **samples(data["values"], data.get("times"))}), {}
+    if isinstance(data, io.IOBase):
+        content = data.read()
+        return content.encode() if isinstance(content, str) else content, {}
+    if _comes_from("pandas", data) and hasattr(data, "to_csv"):
+        return _from_pandas(data)
+    if _comes_from("polars", data):
+        return _from_polars(data)
+    if hasattr(data, "__array__"):
+        return _from_array(data)
+    return to_json(samples(data)), {}
+
+
+def samples(values: Any, times: Any = None) -> dict[str, Any]:
+    """Values and their times as JSON, with null for each hole."""
+    return {"values": _listed(values)} | ({} if times is None else {"times": _listed(times)})
+
+
+def _listed(items: Any) -> list[Any]:
+    if isinstance(items, str | bytes | PathLike):
+        raise TypeError("`times` goes with a list or an array. For a file, set `time_column`.")
+    if getattr(getattr(items, "dtype", None), "kind", "") == "M" and _comes_from("numpy", items):
+        items = items.astype("datetime64[us]")
+    return [_item(item) for item in (items.tolist() if hasattr(items, "tolist") else items)]
+
+
+def _item(item: Any) -> Any:
+    if isinstance(item, float):
+        return None if item != item else item
+    if isinstance(item, list | tuple):
+        return _listed(item)
+    if isinstance(item, datetime):
+        return item.isoformat()
+    if hasattr(item, "tolist"):
+        return _item(item.tolist())
+    return None if type(item).__name__ == "NAType" else item
+
+
+def _comes_from(library: str, data: Any) -> bool:
+    return any(kind.__module__.partition(".")[0] == library for kind in type(data).__mro__)
+
+
+def _from_array(array: Any) -> Upload:
+    import numpy as np
+
+    if np.ma.isMaskedArray(array):
+        array = array.astype(float).filled(np.nan)
+    array = np.asarray(array)
+    if array.dtype == object:
+        return to_json(samples(array)), {}
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue(), {}
+
+
+def _from_polars(data: Any) -> Upload:
+    import polars
+
+    if isinstance(data, polars.Series):
+        data = data.to_frame(data.name or "value")
+    file = io.BytesIO()
+    data.lazy().collect().write_parquet(file)
+    return file.getvalue(), {}
+
+
+def _from_pandas(data: Any) -> Upload:
+    """As Parquet by way of polars, which Dynascope installs: pandas would need pyarrow for it."""
+    import pandas
+    import polars
+
+    frame = data.to_frame("value" if data.name is None else data.name) if data.ndim == 1 else data
+    index = frame.index
+    columns = [_polars_column(str(name), column) for name, column in frame.items()]
+    options = {}
+    if isinstance(index, pandas.PeriodIndex):
+        index = index.to_timestamp()
+    if isinstance(index, pandas.TimedeltaIndex):
+        index, options["time_unit"] = index.total_seconds(), "s"
+    # An unnamed index of whole numbers only counts the rows.
+    if index.dtype.kind in "Mf" or index.name is not None:
+        name = str(index.name or "time")
+        while name in map(str, frame.columns):
+            name += "_"
+        columns.insert(0, _polars_column(name, index.to_series()))
+        options["time_column"] = name
+    return _from_polars(polars.DataFrame(columns))[0], options
+
+
+def _polars_column(name: str, column: Any) -> Any:
+    import polars
+
+    if column.dtype.kind == "M":
+        if zone := column.dt.tz:
+            times = _polars_column(name, column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+            return times.dt.convert_time_zone(getattr(zone, "key", "UTC"))
+        unit = "ns" if column.dt.unit == "ns" else "us"
+        return polars.Series(name, column.to_numpy(f"datetime64[{unit}]"))
+    if column.dtype.kind in "iu" and not column.hasnans:
+        return polars.Series(name, column.to_numpy())
+    if column.dtype.kind in "biuf":
+        return polars.Series(name, column.to_numpy("float64", na_value=float("nan")))
+    return polars.Series(name, column.astype("string").to_numpy(object, na_value=None).tolist())

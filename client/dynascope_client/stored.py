@@ -1,0 +1,63 @@
+"""Stored series and models."""
+
+import io
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from dynascope_client.resources import Document, Resource
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class Channel(Document):
+    name: str
+    count: int
+    missing: int
+    min: float | None
+    max: float | None
+    mean: float | None
+
+
+class TimeAxis(Document):
+    kind: Literal["index", "numeric", "clock"]
+    start: float | str
+    step: float
+    unit: str | None
+
+
+class Series(Resource):
+    collection = "series"
+    _shown = ("name", "length")
+
+    name: str | None
+    length: int
+    time: TimeAxis
+    channels: list[Channel]
+    read_as: dict[str, Any]
+    warnings: list[str]
+
+    def to_numpy(self) -> "NDArray[np.float64]":
+        """The samples, with NaN for holes: a vector, or one row for each time."""
+        import numpy as np
+
+        file = io.BytesIO(self._download("values", format="npy"))
+        values: NDArray[np.float64] = np.load(file, allow_pickle=False)
+        return values
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the samples and their times as CSV."""
+        Path(path).write_bytes(self._download("values", format="csv"))
+
+
+class Model(Resource):
+    collection = "models"
+    _shown = ("job",)
+
+    job: str
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the npz file that `dynascope.Model.load` opens."""
+        Path(path).write_bytes(self._download("file"))
