@@ -1,31 +1,84 @@
-"""`dynascope analyze`: one analysis of one file, in this process."""
+"""`dynascope analyze`: one analysis of one file or of many."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from dynascope_cli import flags
+from dynascope_cli.flags import OUTPUT, READING, SELECTING, option
+
+Text = str | None
+Texts = list[str] | None
+
 
 def analyze(
-    file: Annotated[Path, typer.Argument(help="The series.")],
-    analysis: Annotated[str, typer.Option(help="A name from the catalogue.")] = "profile",
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    context: typer.Context,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE", help="A series; - is standard input. Several make a batch."),
+    ] = None,
+    analysis: Annotated[
+        str, option(None, "NAME", "One of `dynascope analyses`.", "--analysis", "-a")
+    ] = "profile",
+    param: Annotated[
+        Texts, option(None, "NAME=VALUE", "A parameter; repeat for more.", "--param", "-p")
+    ] = None,
+    server: flags.Server = None,
+    channel: Annotated[
+        Texts, option(SELECTING, "NAME", "A channel; repeat for more.", "--channel", "-c")
+    ] = None,
+    each_channel: Annotated[
+        bool, option(SELECTING, None, "Each channel alone, as a batch.", "--each-channel")
+    ] = False,
+    slice: Annotated[Text, option(SELECTING, "START:STOP", "A stretch, in samples.")] = None,
+    transform: Annotated[
+        Texts,
+        option(SELECTING, "NAME", "Such as detrend or decimate:factor=4.", "--transform", "-t"),
+    ] = None,
+    window: Annotated[
+        Text, option(SELECTING, "SIZE[:STEP]", "A moving window, in samples.")
+    ] = None,
+    as_json: flags.AsJson = False,
+    report: flags.Report = None,
+    output: flags.Output = None,
+    detach: Annotated[
+        bool, option(OUTPUT, None, "With --server, print the id and do not wait.", "--detach")
+    ] = False,
+    # The reader's options, spelt out so that --help need not load the library.
+    column: Annotated[Texts, option(READING, "NAME", "A column to read; or its position.")] = None,
+    exclude: Annotated[Texts, option(READING, "NAME", "A column to leave out.")] = None,
+    time_column: Annotated[Text, option(READING, "NAME", "The column of times, or none.")] = None,
+    missing: Annotated[Texts, option(READING, "TEXT", "What marks a missing value.")] = None,
+    step: Annotated[float | None, option(READING, "NUMBER", "The spacing of the samples.")] = None,
+    time_unit: Annotated[Text, option(READING, "UNIT", "Such as s, kyr or unix_ms.")] = None,
+    timezone: Annotated[Text, option(READING, "ZONE", "Such as Europe/Berlin.")] = None,
+    time_direction: Annotated[Text, option(READING, "WAY", "future, or past for ages.")] = None,
+    resample: Annotated[Text, option(READING, "HOW", "Uneven times: mean or linear.")] = None,
+    duplicates: Annotated[Text, option(READING, "HOW", "first, last, mean or keep.")] = None,
+    kind: Annotated[Text, option(READING, "WHAT", "samples, or events for their times.")] = None,
+    date_order: Annotated[Text, option(READING, "ORDER", "dmy, mdy or ymd.")] = None,
+    decimal: Annotated[Text, option(READING, "MARK", "A point or a comma.")] = None,
+    delimiter: Annotated[Text, option(READING, "MARK", "One of , ; | tab space.")] = None,
+    sheet: Annotated[Text, option(READING, "NAME", "A workbook's sheet; or its position.")] = None,
 ) -> None:
-    """Analyse a file."""
-    import dynascope
-    from dynascope.reading import Limits
-    from dynascope_jobs.records import encode
-    from dynascope_jobs.specs import JobSpec
-    from dynascope_jobs.work import params_used, prepare
+    """Analyse a file, or many. It runs in this process, unless a server is named."""
+    from dynascope_cli import running
+    from dynascope_cli.engine import READING_FLAGS
+    from dynascope_cli.saving import Wanted
 
-    spec = JobSpec(analysis=analysis, series=str(file))
-    result = prepare(spec, lambda _, path: dynascope.read(Path(path)), Limits()).run()
-    job: dict[str, Any] = {
+    spec = {
         "analysis": analysis,
-        "status": "succeeded",
-        "params": params_used(spec, result),
-        "result": json.loads(result.model_dump_json()),
-        "warnings": result.warnings,
+        "params": flags.parse_params(param or []),
+        "channel": channel[0] if channel and len(channel) == 1 else channel or None,
+        "slice": None if slice is None else flags.parse_slice(slice),
+        "transform": [flags.parse_transform(text) for text in transform or []],
+        "window": None if window is None else flags.parse_window(window),
     }
-    print(encode(job) if as_json else result)
+    given = {name: context.params[name] for name in READING_FLAGS}
+    reading = {name: value for name, value in given.items() if value not in (None, (), [])}
+    request = running.Request(spec, files or [], reading, each_channel)
+    action = (
+        running.submit if detach else running.run_batch if request.is_batch else running.run_one
+    )
+    action(request, server, Wanted(as_json, report, output))

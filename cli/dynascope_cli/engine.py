@@ -1,0 +1,113 @@
+"""What running here and running on a server have in common."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
+from typing import Any, Protocol
+
+from dynascope_cli.console import CommandError
+
+Document = dict[str, Any]
+Writer = Callable[[Path], object]
+
+SELECTING_FLAGS = ("channel", "slice", "transform", "window")
+READING_FLAGS = (
+    *("column", "exclude", "time_column", "missing", "step", "time_unit", "timezone"),
+    *("time_direction", "resample", "duplicates", "kind", "date_order", "decimal", "delimiter"),
+    "sheet",
+)
+_MOST_CHOICES = 6
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that has been read. `handle` is what its engine knows the series by."""
+
+    handle: Any
+    name: str
+    channels: Sequence[str]
+    length: int
+    warnings: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A job in the API's shape. One that was never run has no report and no files."""
+
+    job: Document
+    report: Callable[[], str] | None = None
+    files: Callable[[], Mapping[str, Writer]] = dict
+
+
+Order = tuple[Document, Source | None]
+
+
+class Engine(Protocol):
+    takes_batches: bool
+
+    def takes_series(self, analysis: str) -> bool:
+        """Raises for a name that is not in the catalogue."""
+
+    def read(self, file: Path, options: Document) -> Source:
+        """Raises `UnreadableError` where the file or the options are at fault."""
+
+    def run(self, order: Order) -> Outcome: ...
+
+    def run_all(self, orders: Sequence[Order]) -> Iterator[Outcome]:
+        """One outcome for each order. One that is not valid fails alone."""
+
+
+class UnreadableError(CommandError):
+    """The reader's problem document, in the command's words."""
+
+    def __init__(self, problem: Mapping[str, Any]) -> None:
+        message = in_flags(problem["detail"], READING_FLAGS)
+        if choices := problem.get("choices"):
+            also = "".join(f" {_flag(name, v)}" for name, v in (problem.get("also") or {}).items())
+            ways = [_flag(problem["option"], choice) + also for choice in choices[:_MOST_CHOICES]]
+            message += f" Add one of: {' | '.join(ways)}" if ways[1:] else f" Add: {ways[0]}"
+        super().__init__(message)
+
+
+def in_flags(message: str, options: Sequence[str] = SELECTING_FLAGS) -> str:
+    """The service's message, with `option` and `option=value` as they are typed here."""
+
+    def typed(found: re.Match[str]) -> str:
+        return _flag(found[1], found[2]) if found[1] in options else found[0]
+
+    return re.sub(r"`(\w+)(?:=([^`]*))?`", typed, message)
+
+
+def failed(spec: Document, detail: str, status: int = 422) -> Document:
+    """The job that was refused, or that raised."""
+    error = {"status": status, "detail": detail}
+    nothing: Document = {"summary": [], "warnings": [], "artifacts": [], "result": None}
+    return spec | {"status": "failed", "progress": 0.0, "error": error} | nothing
+
+
+def content_of(file: Path) -> bytes | Path:
+    if str(file) == "-":
+        return sys.stdin.buffer.read()
+    try:
+        with file.open("rb") as opened:
+            # What is not a plain file, such as a pipe, can be read only once.
+            return file if file.is_file() else opened.read()
+    except OSError as error:
+        raise UnreadableError({"detail": f"Cannot read {file}: {error.strerror}."}) from None
+
+
+def name_of(file: Path) -> str:
+    name = "standard input" if str(file) == "-" else str(file)
+    return name.encode(errors="replace").decode()
+
+
+def writing(make: Callable[[], bytes]) -> Writer:
+    return lambda path: path.write_bytes(make())
+
+
+def _flag(option: str, value: str | None) -> str:
+    flag = "--" + option.replace("_", "-")
+    return flag if value is None else f"{flag} {quote(value)}"

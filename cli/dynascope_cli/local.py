@@ -1,0 +1,164 @@
+"""Jobs run in this process, by the path that a worker takes, and with no Redis."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba.core import event
+from pydantic import BaseModel, ValidationError
+
+from dynascope import DynascopeError, InputError, Series, execution
+from dynascope.archive import Stored
+from dynascope.errors import explain
+from dynascope.kernel import KERNELS
+from dynascope.reading import ReadOptions, read_file
+from dynascope.reading.writing import series_csv
+from dynascope.result import Result
+from dynascope_cli.engine import (
+    Document,
+    Order,
+    Outcome,
+    Source,
+    UnreadableError,
+    content_of,
+    failed,
+    name_of,
+    writing,
+)
+from dynascope_cli.progress import Bar, ending_at_once
+from dynascope_jobs.errors import Problem
+from dynascope_jobs.jobs import request_of
+from dynascope_jobs.report import figure_names, report_html
+from dynascope_jobs.settings import load_settings
+from dynascope_jobs.specs import JobSpec
+from dynascope_jobs.work import find_analysis, params_used, prepare
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Local:
+    takes_batches = False
+
+    def __init__(self, bar: Bar) -> None:
+        self._bar = bar
+        self._settings = load_settings()
+        self._compiling = _CompilerNote(bar)
+
+    def takes_series(self, analysis: str) -> bool:
+        return find_analysis(analysis).takes_series
+
+    def read(self, file: Path, options: Document) -> Source:
+        try:
+            wanted = _validated(ReadOptions, options)
+            with self.computing():
+                reading = read_file(content_of(file), wanted, self._settings.limits)
+        except InputError as error:
+            raise UnreadableError(Problem.of(error).model_dump()) from None
+        return source_of(reading.series, name_of(Path(file.name)), reading.warnings)
+
+    def run(self, order: Order) -> Outcome:
+        return self._run(order, self._bar.show)
+
+    def run_all(self, orders: Sequence[Order]) -> Iterator[Outcome]:
+        for done, order in enumerate(orders):
+            yield self._run(order, partial(self._show_part, done, len(orders)))
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        with event.install_listener("numba:compile", self._compiling), ending_at_once():
+            yield
+
+    def _show_part(self, done: int, total: int, share: float) -> None:
+        self._bar.show((done + share) / total)
+
+    def _run(self, order: Order, progress: Callable[[float], None]) -> Outcome:
+        request, source = order
+        name = source.name if source else None
+        try:
+            spec = _validated(JobSpec, request | {"series": name})
+            with self.computing(), execution(progress=progress):
+                work = prepare(spec, partial(_find, source), self._settings.limits)
+                work.check(self._settings)
+                result = work.run()
+        except DynascopeError as error:
+            job = failed(request, str(error), Problem.of(error).status)
+            return Outcome(job, lambda: report_html(job, {}, name))
+        progress(1.0)
+        return _succeeded(spec, result, name)
+
+
+def _succeeded(spec: JobSpec, result: Result, name: str | None) -> Outcome:
+    makers = {artifact: cache(make) for artifact, make in result.artifacts().items()}
+    job = request_of(spec) | {
+        "status": "succeeded",
+        "progress": 1.0,
+        "params": params_used(spec, result),
+        "summary": result.summary(),
+        "error": None,
+        "warnings": result.warnings,
+        "artifacts": [{"name": artifact} for artifact in makers],
+        "result": result.model_dump(mode="json"),
+    }
+    made: dict[str, Callable[[], bytes]] = {}
+    for field in job["result"]:
+        if isinstance(thing := getattr(result, field), Series):
+            made[f"{field}.csv"] = partial(series_csv, thing)
+        elif isinstance(thing, Stored):
+            made[f"{field}.npz"] = thing.to_bytes
+    return Outcome(
+        job,
+        lambda: report_html(job, {n: makers[n]() for n in figure_names(makers)}, name),
+        lambda: {file: writing(make) for file, make in (makers | made).items()},
+    )
+
+
+def source_of(series: Series, name: str, warnings: Sequence[str] = ()) -> Source:
+    return Source(series, name, series.channels, len(series), warnings)
+
+
+def _find(source: Source | None, kind: type[Stored], id: str) -> Any:
+    """Where a server takes an id, this process takes the path of a file."""
+    if kind is Series and source:
+        return source.handle
+    try:
+        return kind.load(id)
+    except OSError as error:
+        raise InputError(
+            f"Cannot open the {kind.stored_as} {id!r}: {error.strerror}. Name a file that "
+            "--output saved, or give an id with --server."
+        ) from None
+
+
+def _validated(model: type[Model], document: Document) -> Model:
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise InputError(explain(error.errors())) from None
+
+
+class _CompilerNote(event.Listener):  # type: ignore[misc]
+    """Tells of each kernel that is compiled. Loading one from the cache raises no event."""
+
+    def __init__(self, bar: Bar) -> None:
+        self._bar = bar
+        self._count = 0
+        self._modules: set[str] = set()
+
+    def on_start(self, compilation: Any) -> None:
+        kernel = compilation.data["dispatcher"]
+        if kernel not in KERNELS:
+            return
+        if not self._count:
+            self._bar.say("Compiling the kernels that this needs. Later runs start at once.")
+        self._count += 1
+        module = kernel.py_func.__module__.removeprefix("dynascope.")
+        self._bar.note(f"compiling kernel {self._count}, in {module}")
+        if module not in self._modules and not self._bar.is_live:
+            self._bar.say(f"  {module}")
+        self._modules.add(module)
+
+    def on_end(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"] in KERNELS:
+            self._bar.note("")
