@@ -61,6 +61,9 @@ def analyze(
     decimal: Annotated[Text, option(READING, "MARK", "A point or a comma.")] = None,
     delimiter: Annotated[Text, option(READING, "MARK", "One of , ; | tab space.")] = None,
     sheet: Annotated[Text, option(READING, "NAME", "A workbook's sheet; or its position.")] = None,
+    stack_months: Annotated[
+        bool | None, option(READING, None, "Month columns are one series.", "--stack-months")
+    ] = None,
 ) -> None:
     """Analyse a file, or many. It runs in this process, unless a server is named."""
     from dynascope_cli import running

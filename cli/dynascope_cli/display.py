@@ -58,7 +58,7 @@ def print_job(job: Mapping[str, Any], source: str | None) -> None:
     for warning in job["warnings"]:
         line(f"Warning: {warning}", "yellow")
 
-    result = job["result"] or {}
+    result = wording.untold(job)
     # The deeper measures of a large result are detail, which --json and the report hold.
     measures = wording.measures(result)
     if len(measures) > _MOST_MEASURES:

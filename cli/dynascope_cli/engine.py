@@ -17,9 +17,8 @@ SELECTING_FLAGS = ("channel", "slice", "transform", "window")
 READING_FLAGS = (
     *("column", "exclude", "time_column", "missing", "step", "time_unit", "timezone"),
     *("time_direction", "resample", "duplicates", "kind", "date_order", "decimal", "delimiter"),
-    "sheet",
+    *("sheet", "stack_months"),
 )
-_MOST_CHOICES = 6
 
 
 @dataclass(frozen=True)
@@ -61,22 +60,20 @@ class Engine(Protocol):
 
 
 class UnreadableError(CommandError):
-    """The reader's problem document, in the command's words."""
+    """The reader's refusal, with its options as they are typed here."""
 
-    def __init__(self, problem: Mapping[str, Any]) -> None:
-        message = in_flags(problem["detail"], READING_FLAGS)
-        if choices := problem.get("choices"):
-            also = "".join(f" {_flag(name, v)}" for name, v in (problem.get("also") or {}).items())
-            ways = [_flag(problem["option"], choice) + also for choice in choices[:_MOST_CHOICES]]
-            message += f" Add one of: {' | '.join(ways)}" if ways[1:] else f" Add: {ways[0]}"
-        super().__init__(message)
+    def __init__(self, message: str) -> None:
+        super().__init__(in_flags(message, READING_FLAGS))
 
 
 def in_flags(message: str, options: Sequence[str] = SELECTING_FLAGS) -> str:
     """The service's message, with `option` and `option=value` as they are typed here."""
 
     def typed(found: re.Match[str]) -> str:
-        return _flag(found[1], found[2]) if found[1] in options else found[0]
+        if found[1] not in options:
+            return found[0]
+        flag = "--" + found[1].replace("_", "-")
+        return flag if found[2] in (None, "true") else f"{flag} {quote(found[2])}"
 
     return re.sub(r"`(\w+)(?:=([^`]*))?`", typed, message)
 
@@ -96,7 +93,7 @@ def content_of(file: Path) -> bytes | Path:
             # What is not a plain file, such as a pipe, can be read only once.
             return file if file.is_file() else opened.read()
     except OSError as error:
-        raise UnreadableError({"detail": f"Cannot read {file}: {error.strerror}."}) from None
+        raise UnreadableError(f"Cannot read {file}: {error.strerror}.") from None
 
 
 def name_of(file: Path) -> str:
@@ -106,8 +103,3 @@ def name_of(file: Path) -> str:
 
 def writing(make: Callable[[], bytes]) -> Writer:
     return lambda path: path.write_bytes(make())
-
-
-def _flag(option: str, value: str | None) -> str:
-    flag = "--" + option.replace("_", "-")
-    return flag if value is None else f"{flag} {quote(value)}"

@@ -55,7 +55,7 @@ class Local:
             with self.computing():
                 reading = read_file(content_of(file), wanted, self._settings.limits)
         except InputError as error:
-            raise UnreadableError(Problem.of(error).model_dump()) from None
+            raise UnreadableError(str(error)) from None
         return source_of(reading.series, name_of(Path(file.name)), reading.warnings)
 
     def run(self, order: Order) -> Outcome:

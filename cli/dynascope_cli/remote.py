@@ -53,7 +53,7 @@ class Remote:
         except ServiceError as error:
             if error.status not in _FAULTS_OF_A_FILE:
                 raise
-            raise UnreadableError(error.problem) from None
+            raise UnreadableError(str(error)) from None
         channels = [channel.name for channel in series.channels]
         return Source(series.id, name, channels, series.length, series.warnings)
 

@@ -10,7 +10,7 @@ from dynascope_client.errors import (
     UnreachableError,
 )
 from dynascope_client.jobs import Job
-from dynascope_client.monitors import Event, Monitor
+from dynascope_client.monitors import Event, Monitor, Receipt, Watch
 from dynascope_client.stored import Model, Series
 
 __all__ = [
@@ -23,8 +23,10 @@ __all__ = [
     "JobError",
     "Model",
     "Monitor",
+    "Receipt",
     "Row",
     "Series",
     "ServiceError",
     "UnreachableError",
+    "Watch",
 ]

@@ -121,6 +121,7 @@ class Client:
         slice: tuple[int, int | None] | Mapping[str, int | None] | None = None,
         transform: str | Sequence[str | Mapping[str, Any]] | None = None,
         window: int | Mapping[str, Any] | None = None,
+        webhook: Mapping[str, str] | None = None,
         params: Mapping[str, Any] | None = None,
         **more_params: Any,
     ) -> dict[str, Any]:
@@ -133,6 +134,7 @@ class Client:
             "series": None if series is None else self._series_id(series),
             "params": {**(params or {}), **more_params},
             "channel": channel,
+            "webhook": webhook,
             "slice": {"start": slice[0], "stop": slice[1]} if isinstance(slice, tuple) else slice,
             "transform": [transform] if isinstance(transform, str) else transform,
             "window": window if window is None or isinstance(window, Mapping) else {"size": window},
@@ -149,6 +151,7 @@ class Client:
         each_channel: bool = False,
         auto: Literal["once", "each"] = "once",
         name: str | None = None,
+        webhook: Mapping[str, str] | None = None,
         **settings: Any,
     ) -> Batch:
         """Queue one analysis for each of `series`, each channel and each point of `grid`."""
@@ -160,6 +163,7 @@ class Client:
             "each_channel": each_channel,
             "auto": auto,
             "name": name,
+            "webhook": webhook,
         }
         return Batch.of(self._connection, self._connection.post("/v1/batches", body))
 

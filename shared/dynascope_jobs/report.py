@@ -23,7 +23,7 @@ def figure_names(artifacts: Iterable[str]) -> list[str]:
 
 def report_html(job: Mapping[str, Any], figures: Mapping[str, bytes], source: str | None) -> str:
     """Write up `job`, given as the API's JSON, with its `figures` and its series' name."""
-    result = job["result"] or {}
+    result = wording.untold(job)
     analysis = CATALOGUE.get(job["analysis"])
     return _template().render(
         job=job,

@@ -37,6 +37,16 @@ def text(value: Any) -> str:
     return str(value)
 
 
+def untold(job: Mapping[str, Any]) -> dict[str, Any]:
+    """The job's result, less the fields that only repeat its summary."""
+
+    def is_told(value: Any) -> bool:
+        items = value if isinstance(value, list) and value else [value]
+        return all(item in job["summary"] for item in items)
+
+    return {name: value for name, value in (job["result"] or {}).items() if not is_told(value)}
+
+
 def measures(result: Mapping[str, Any]) -> dict[str, str]:
     """The result's single values and short lists, by their path."""
     return {

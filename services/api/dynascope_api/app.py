@@ -14,6 +14,7 @@ from dynascope_api.changes import Changes
 from dynascope_api.gate import Gate
 from dynascope_api.metrics import RequestTimings
 from dynascope_api.openapi import openapi_document
+from dynascope_api.page import add_page
 from dynascope_api.problems import RESPONSES, handle_errors
 from dynascope_api.routes import (
     analyses,
@@ -22,7 +23,9 @@ from dynascope_api.routes import (
     jobs,
     models,
     monitors,
+    outlines,
     prometheus,
+    reports,
     series,
 )
 from dynascope_jobs.backend import Backend
@@ -55,6 +58,9 @@ def create_app(settings: Settings) -> FastAPI:
     )
     for resource in (jobs, series, models, analyses, batches, monitors, prometheus, health):
         app.include_router(resource.router)
+    app.include_router(outlines.router)
+    app.include_router(reports.router)
+    add_page(app)
     handle_errors(app)
     app.state.timings = RequestTimings()
     app.add_middleware(Gate, access=Access(settings), timings=app.state.timings)

@@ -1,0 +1,70 @@
+// The router: the address after # names a view, so that every screen can be shared.
+
+import { h } from "./dom.js";
+import { emptyState, failure, loading } from "./parts/states.js";
+import { analyzeView } from "./views/analyze.js";
+import { batchView } from "./views/batch.js";
+import { homeView } from "./views/home.js";
+import { jobView } from "./views/job.js";
+import { listView } from "./views/lists.js";
+import { modelView } from "./views/model.js";
+import { monitorView } from "./views/monitor.js";
+import { seriesView } from "./views/series.js";
+
+// A view takes {section, id, query, signal} and gives its nodes. The signal ends with the visit.
+const VIEWS = new Map([
+  ["", homeView],
+  ["analyze", analyzeView],
+  ...["series", "jobs", "batches", "monitors", "models"].map((section) => [section, listView]),
+  ["series/id", seriesView],
+  ["jobs/id", jobView],
+  ["batches/id", batchView],
+  ["monitors/id", monitorView],
+  ["models/id", modelView],
+]);
+
+const main = document.querySelector("main");
+let visit = null;
+
+async function show() {
+  const isFirst = visit === null;
+  visit?.abort();
+  visit = new AbortController();
+  const { signal } = visit;
+  const [, section, id, query] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/);
+  const view = (/^[\w-]*$/.test(id) && VIEWS.get(id ? `${section}/id` : section)) || unknownView;
+
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+  }
+  main.replaceChildren(loading());
+  let nodes;
+  try {
+    nodes = await view({ section, id, query: new URLSearchParams(query), signal });
+  } catch (error) {
+    const title = error.status === 404 ? "Not found" : "This could not be shown";
+    nodes = [h("h1", {}, title), failure(error, error.status === 404 ? null : show)];
+  }
+  if (signal.aborted) return;
+
+  main.replaceChildren(h("div", { class: "view" }, nodes));
+  const heading = main.querySelector("h1");
+  document.title = section ? `${heading.textContent} · Dynascope` : "Dynascope";
+  heading.tabIndex = -1;
+  if (!isFirst) heading.focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+function unknownView() {
+  const start = h("a", { class: "button", href: "#/" }, "Go to the start");
+  return [h("h1", {}, "Not found"), emptyState("There is no page at this address.", start)];
+}
+
+// A file dropped beside its target would otherwise replace the page.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => {
+    if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+  });
+}
+addEventListener("hashchange", show);
+show();

@@ -1,0 +1,76 @@
+// The shapes that screens are built from.
+
+import { fill, h } from "../dom.js";
+
+export function heading(title, subtitle, ...actions) {
+  const words = h("div", {}, h("h1", {}, title), subtitle && h("p", { class: "quiet" }, subtitle));
+  return h("header", { class: "heading" }, words, h("div", { class: "actions" }, actions));
+}
+
+export const card = (title, ...children) =>
+  h("section", { class: "card" }, title && h("h2", {}, title), children);
+
+/** A card that starts closed. `content` is called when it is first opened. */
+export function fold(title, content, kind = "card") {
+  const body = h("div", { class: "stack" });
+  const ontoggle = () => body.hasChildNodes() || fill(body, content());
+  return h("details", { class: kind, ontoggle }, h("summary", {}, title), body);
+}
+
+export const badge = (state) => h("span", { class: "badge", "data-state": state }, state);
+
+export const link = (href, label) => h("a", { href }, label);
+
+/** Parts of a line, with dots between them. */
+export const dotted = (...parts) =>
+  parts.filter(Boolean).flatMap((part, place) => (place ? [" · ", part] : [part]));
+
+/** [name, value, explanation] triples, as a list of terms. */
+export function facts(entries, kind = "facts") {
+  const entry = ([name, value, about]) =>
+    h("div", { title: about }, h("dt", {}, name), h("dd", {}, value));
+  return h("dl", { class: kind }, entries.map(entry));
+}
+
+/** `columns` are [heading, cell] pairs, in which `cell` makes an item's content. */
+export function table(columns, items, label) {
+  const head = h("tr", {}, columns.map(([name]) => h("th", { scope: "col" }, name)));
+  const row = (item) => h("tr", {}, columns.map(([, cell]) => h("td", {}, cell(item))));
+  const whole = h("table", {}, h("thead", {}, head), h("tbody", {}, items.map(row)));
+  return h("div", { class: "scrolls", role: "region", "aria-label": label, tabindex: 0 }, whole);
+}
+
+/** Draw `data` into `node`, unless it is there already. The keyboard's focus keeps its place. */
+export function redrawing(node, draw) {
+  let drawn;
+  const stops = () => [...node.querySelectorAll("a, button, [tabindex]")];
+  const scrollers = () => [...node.querySelectorAll(".scrolls")];
+  return (data) => {
+    const state = JSON.stringify(data);
+    if (state === drawn) return;
+    drawn = state;
+    const focused = stops().indexOf(document.activeElement);
+    const offsets = scrollers().map((scroller) => scroller.scrollLeft);
+    fill(node, draw(data));
+    stops()[focused]?.focus({ preventScroll: true });
+    scrollers().forEach((scroller, place) => (scroller.scrollLeft = offsets[place] ?? 0));
+  };
+}
+
+export function codeBlock(code, label) {
+  const block = h("pre", { tabindex: 0, "aria-label": label }, code);
+  const copy = async ({ currentTarget: button }) => {
+    try {
+      await navigator.clipboard.writeText(code);
+      button.textContent = "Copied";
+    } catch {
+      // Browsers keep the clipboard from pages that are served without TLS.
+      getSelection().selectAllChildren(block);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  };
+  const about = { type: "button", class: "plain", "aria-label": `Copy ${label}`, onclick: copy };
+  const bar = h("div", {}, h("span", {}, label), h("button", about, "Copy"));
+  return h("div", { class: "code" }, bar, block);
+}

@@ -1,0 +1,72 @@
+// The start: a file, or an example.
+
+import { followJob, get, post } from "../api.js";
+import { go, h } from "../dom.js";
+import { card } from "../parts/layout.js";
+import { reader } from "../parts/reading.js";
+import { actionButton, deferred, errorSlot } from "../parts/states.js";
+import { tableOf } from "./lists.js";
+
+const EXAMPLES = [
+  ["Chaos", "The Rössler system: a rhythm that never repeats.", { system: "rossler" }],
+  ["The butterfly", "The Lorenz system, switching between two wings.", { system: "lorenz" }],
+  ["A noisy cycle", "A sine wave under noise, with gaps.", { system: "sine", noise: 0.4, missing: 0.01 }],
+  ["Noise with memory", "It wanders, but has no rhythm.", { system: "ar1" }],
+];
+
+export function homeView({ signal }) {
+  const files = reader(signal);
+  const errors = errorSlot();
+  const example = ([name, about, params]) => {
+    const label = [h("strong", {}, name), h("span", {}, about)];
+    return actionButton(label, () => simulate(params, signal), errors.report, "example");
+  };
+  return [
+    h(
+      "header",
+      { class: "hero" },
+      h("h1", {}, "What is your series doing, and when did it change?"),
+      h("p", {}, "Find its rhythms, tell order from chaos and noise, and see where it turns."),
+    ),
+    dropZone(files.send),
+    files.node,
+    h("h2", {}, "Or try a simulated example"),
+    h("div", { class: "examples" }, EXAMPLES.map(example)),
+    errors.node,
+    deferred(async () => {
+      const { items } = await get("v1/series", { limit: 5 }, signal);
+      return items.length > 0 && card("Recent series", tableOf("series", items));
+    }),
+  ];
+}
+
+function dropZone(send) {
+  const onchange = () => {
+    if (input.files.length) send(input.files[0]);
+    input.value = "";
+  };
+  const input = h("input", { type: "file", class: "unseen", onchange });
+  const zone = h(
+    "label",
+    {
+      class: "drop",
+      ondragover: () => zone.classList.add("over"),
+      ondragleave: () => zone.classList.remove("over"),
+      ondrop({ dataTransfer }) {
+        zone.classList.remove("over");
+        if (dataTransfer.files.length) send(dataTransfer.files[0]);
+      },
+    },
+    input,
+    h("span", { class: "button primary" }, "Choose a file"),
+    h("strong", {}, "or drop it here"),
+    h("span", { class: "help" }, "CSV, text, Excel, Parquet, JSON or npy, just as it was saved"),
+  );
+  return zone;
+}
+
+async function simulate(params, signal) {
+  const { id } = await post("v1/jobs", { analysis: "simulate", params });
+  const job = await followJob(id, () => {}, signal);
+  go(job.status === "succeeded" ? `#/series/${job.result.series}` : `#/jobs/${id}`);
+}

@@ -1,0 +1,110 @@
+// The lists of series, jobs, batches, monitors and models. The first page keeps itself up to date.
+
+import { get, poll } from "../api.js";
+import { h } from "../dom.js";
+import { moment, number, seriesName, step, text, title } from "../format.js";
+import { badge, card, codeBlock, heading, link, redrawing, table } from "../parts/layout.js";
+import { curl, pythonWith } from "../parts/snippets.js";
+import { emptyState, errorSlot } from "../parts/states.js";
+
+const PAGE_SIZE = 50;
+const REFRESH_MILLISECONDS = 2000;
+
+const created = ["Created", (item) => h("time", { datetime: item.created }, moment(item.created))];
+const button = (href, label, kind = "primary") => h("a", { class: `button ${kind}`, href }, label);
+const sentence = (words) => h("span", { class: "sentence" }, words);
+
+/** The state of a monitor or of one of its watches, and its condition if that is not well. */
+export const standing = ({ state, condition }) => [
+  badge(state),
+  condition !== "ok" && [" ", badge(condition)],
+];
+
+export const batchName = (batch) => batch.name || `Batch ${batch.id.slice(-6)}`;
+
+const LISTS = {
+  series: {
+    name: ["Name", seriesName],
+    columns: [
+      ["Samples", (series) => number(series.length)],
+      ["Channels", (series) => number(series.channels.length)],
+      ["Step", (series) => (series.time.kind === "index" ? "–" : step(series.time))],
+    ],
+    actions: () => [button("#/models", "Models", ""), button("#/", "Add a series")],
+    empty: () => ["There are no series yet. Add a file, or try a simulated example."],
+  },
+  jobs: {
+    name: ["Analysis", (job) => title(job.analysis)],
+    columns: [
+      ["Status", (job) => badge(job.status)],
+      ["Finding", (job) => sentence(job.summary[0] ?? job.error?.detail ?? "")],
+    ],
+    actions: () => button("#/analyze", "Run an analysis"),
+    empty: () => ["There are no jobs yet. Each analysis that you run is kept here."],
+  },
+  batches: {
+    name: ["Name", batchName],
+    columns: [
+      ["Status", (batch) => badge(batch.status)],
+      ["Jobs", (batch) => number(batch.total)],
+      ["Succeeded", (batch) => number(batch.counts.succeeded)],
+      ["Failed", (batch) => number(batch.counts.failed)],
+    ],
+    empty: () => [
+      "There are no batches yet. A batch runs many jobs, and gives one table.",
+      codeBlock(
+        pythonWith(
+          'batch = client.submit_batch("ordinal_network", client.list_series(), each_channel=True)',
+          "print(batch.wait().to_polars())",
+        ),
+        "Python",
+      ),
+    ],
+  },
+  monitors: {
+    name: ["Name", (monitor) => monitor.name],
+    columns: [
+      ["State", standing],
+      ["Score", (monitor) => text(monitor.score)],
+      ["Samples", (monitor) => number(monitor.samples_seen)],
+    ],
+    empty: () => [
+      "There are no monitors yet. A monitor learns a live signal, and tells you when it changes.",
+      codeBlock(curl("v1/monitors", { name: "pump-7" }), "curl"),
+    ],
+  },
+  models: {
+    name: ["Name", (model) => `Model ${model.id.slice(-6)}`],
+    columns: [["Method", (model) => text(model.method)]],
+    actions: () => button("#/analyze?analysis=tensor_fit", "Fit a model"),
+    empty: () => ["There are no models yet. A model regenerates and forecasts a series."],
+  },
+};
+
+export function tableOf(section, items) {
+  const { name: [label, nameOf], columns } = LISTS[section];
+  const first = [label, (item) => link(`#/${section}/${item.id}`, nameOf(item))];
+  return table([first, ...columns, created], items, title(section));
+}
+
+export async function listView({ section, query, signal }) {
+  const cursor = query.get("cursor");
+  const load = () => get(`v1/${section}`, { cursor, limit: PAGE_SIZE }, signal);
+  const errors = errorSlot();
+  const body = h("div", { class: "view" });
+  const draw = redrawing(body, ({ items, next_cursor: next }) => [
+    items.length ? card(null, tableOf(section, items)) : emptyState(...LISTS[section].empty()),
+    pager(`#/${section}`, cursor, next, ["Newest", "Older"]),
+  ]);
+  draw(await load());
+  if (!cursor) poll(async () => draw(await load()), errors.report, signal, REFRESH_MILLISECONDS);
+  return [heading(title(section), null, LISTS[section].actions?.()), errors.node, body];
+}
+
+export function pager(address, cursor, next, [first, further]) {
+  const links = [
+    cursor && button(address, first, ""),
+    next && button(`${address}?${new URLSearchParams({ cursor: next })}`, further, ""),
+  ];
+  return links.some(Boolean) && h("div", { class: "actions" }, links);
+}
