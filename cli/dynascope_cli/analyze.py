@@ -29,7 +29,7 @@ def analyze(
         Texts, option(SELECTING, "NAME", "A channel; repeat for more.", "--channel", "-c")
     ] = None,
     each_channel: Annotated[
-        bool, option(SELECTING, None, "Each channel alone, as a batch.", "--each-channel")
+        bool, option(SELECTING, "", "Each channel alone, as a batch.", "--each-channel")
     ] = False,
     slice: Annotated[Text, option(SELECTING, "START:STOP", "A stretch, in samples.")] = None,
     transform: Annotated[
@@ -43,7 +43,7 @@ def analyze(
     report: flags.Report = None,
     output: flags.Output = None,
     detach: Annotated[
-        bool, option(OUTPUT, None, "With --server, print the id and do not wait.", "--detach")
+        bool, option(OUTPUT, "", "With --server, print the id and do not wait.", "--detach")
     ] = False,
     # The reader's options, spelt out so that --help need not load the library.
     column: Annotated[Texts, option(READING, "NAME", "A column to read; or its position.")] = None,
@@ -62,7 +62,7 @@ def analyze(
     delimiter: Annotated[Text, option(READING, "MARK", "One of , ; | tab space.")] = None,
     sheet: Annotated[Text, option(READING, "NAME", "A workbook's sheet; or its position.")] = None,
     stack_months: Annotated[
-        bool | None, option(READING, None, "Month columns are one series.", "--stack-months")
+        bool | None, option(READING, "", "Month columns are one series.", "--stack-months")
     ] = None,
 ) -> None:
     """Analyse a file, or many. It runs in this process, unless a server is named."""

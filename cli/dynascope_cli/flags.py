@@ -13,7 +13,7 @@ from dynascope_cli.console import CommandError
 SELECTING, READING, OUTPUT = "What to analyse", "How to read the file", "Output"
 
 
-def option(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
+def option(panel: str | None, metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
 
 
@@ -25,7 +25,7 @@ Server = Annotated[
         help="The service to use. Its key, if it needs one, comes from DYNASCOPE_API_KEY.",
     ),
 ]
-AsJson = Annotated[bool, option(OUTPUT, None, "Print JSON, as the API gives it.", "--json")]
+AsJson = Annotated[bool, option(OUTPUT, "", "Print JSON, as the API gives it.", "--json")]
 Report = Annotated[Path | None, option(OUTPUT, "FILE", "Write a self-contained HTML report.")]
 Output = Annotated[
     Path | None,

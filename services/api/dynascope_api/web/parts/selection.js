@@ -6,7 +6,7 @@ import { branchesOf, defined, fieldsOf, labelled, selectOf } from "./fields.js";
 
 /** `given` is a job, or a spec, whose selection the fields start from. */
 export function selectionFields(analysis, series, openapi, given) {
-  const { slice, window, transform } = openapi.components.schemas.AnyJobSpec.properties;
+  const { slice, window, transform } = openapi.components.schemas.JobSpec.properties;
   const properties = {
     slice: { description: "Only a stretch of the series, by sample index.", ...slice },
     ...(analysis.takes_window && {

@@ -130,7 +130,7 @@ function eventTable({ items, next_cursor: hasMore }) {
     ["At sample", (event) => number(event.index)],
     ["Score", (event) => text(event.score)],
     ...ifAny((event) => labelText(event.labels), ["Labels", (event) => labelText(event.labels)]),
-    ...ifAny((event) => event.delivery, ["Webhook", (event) => text(event.delivery?.state)]),
+    ...ifAny((event) => event.delivery, ["Webhook", (event) => text(event.delivery?.status)]),
   ];
   const rest = hasMore && h("p", { class: "help" }, `These are the latest ${MOST_EVENTS}.`);
   return card("Events", table(columns, items, "Events"), rest);
