@@ -15,7 +15,7 @@ from dynascope_cli.engine import in_flags
 from dynascope_jobs import wording
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_MOST_ROWS, _MOST_MEASURES, _MOST_DIFFERING = 8, 24, 4
+_MOST_ROWS, _MOST_MEASURES, _MOST_DIFFERING = 6, 24, 4
 _WIDTH_IN_A_PIPE = 120
 
 
@@ -53,10 +53,12 @@ def print_job(job: Mapping[str, Any], source: str | None) -> None:
     if job["status"] != "succeeded":
         done = f", {job['progress']:.0%} done" if job["status"] == "running" else ""
         line(f"This job is {job['status']}{done}.", "bold")
-    for place, sentence in enumerate(job["summary"]):
-        line(sentence, "" if place else "bold")
+    for sentence in job["summary"][:1]:
+        line(sentence, "bold")
+    for sentence in job["summary"][1:]:
+        line(f"- {in_flags(sentence)}")
     for warning in job["warnings"]:
-        line(f"Warning: {warning}", "yellow")
+        line(f"Warning: {in_flags(warning)}", "yellow")
 
     result = wording.untold(job)
     # The deeper measures of a large result are detail, which --json and the report hold.
@@ -89,7 +91,7 @@ def print_batch(jobs: Sequence[Mapping[str, Any]]) -> None:
     grid(rows, ["series", *differing, "finding"], indent=0)
     for job in jobs:
         for warning in job["warnings"]:
-            line(f"Warning for {label(job)}: {warning}", "yellow")
+            line(f"Warning for {label(job)}: {in_flags(warning)}", "yellow")
 
 
 def label(job: Mapping[str, Any]) -> str:

@@ -91,7 +91,7 @@ class Local:
 
 def _succeeded(spec: JobSpec, result: Result, name: str | None) -> Outcome:
     makers = {artifact: cache(make) for artifact, make in result.artifacts().items()}
-    job = request_of(spec) | {
+    job: Document = request_of(spec) | {
         "status": "succeeded",
         "progress": 1.0,
         "params": params_used(spec, result),

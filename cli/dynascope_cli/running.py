@@ -8,6 +8,7 @@ from pathlib import Path
 from dynascope_cli import display
 from dynascope_cli.console import CommandError, say
 from dynascope_cli.engine import (
+    READING_FLAGS,
     Document,
     Engine,
     Order,
@@ -130,7 +131,7 @@ def _read(file: Path, request: Request, engine: Engine, bar: Bar) -> Source:
     bar.begin(f"Reading {name_of(file)}")
     source = engine.read(file, request.reading)
     for warning in source.warnings:
-        bar.say(f"Warning for {name_of(file)}: {warning}")
+        bar.say(f"Warning for {name_of(file)}: {in_flags(warning, READING_FLAGS)}")
     return source
 
 

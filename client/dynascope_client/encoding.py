@@ -68,8 +68,8 @@ def _comes_from(library: str, data: Any) -> bool:
 def _from_array(array: Any) -> Upload:
     import numpy as np
 
-    if np.ma.isMaskedArray(array):
-        array = array.astype(float).filled(np.nan)
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(array.mask, np.nan, array.data)
     array = np.asarray(array)
     if array.dtype == object:
         return to_json(samples(array)), {}

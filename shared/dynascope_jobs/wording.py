@@ -1,6 +1,7 @@
 """A job's JSON as text for people: what the report and the command both show."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +62,7 @@ def tables(result: Mapping[str, Any], most_rows: int) -> list[Table]:
     found = []
     for path, items in leaves(result):
         if isinstance(items, list) and items and isinstance(items[0], dict):
-            rows = [measures(item) for item in items[:most_rows]]
+            rows = [_by_last_name(measures(item)) for item in items[:most_rows]]
             columns = list(dict.fromkeys(name for row in rows for name in row))[:_MOST_COLUMNS]
             cells = [[row.get(name, text(None)) for name in columns] for row in rows]
             found.append(Table(path, columns, cells, len(items) - len(rows)))
@@ -86,6 +87,13 @@ def leaves(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield from leaves(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
+
+
+def _by_last_name(row: dict[str, str]) -> dict[str, str]:
+    """The row under short headings. Nested values that would then share one are left out."""
+    short = {path: path.rpartition(".")[2] for path in row}
+    uses = Counter(short.values())
+    return {name: row[path] for path, name in short.items() if path == name or uses[name] == 1}
 
 
 def _is_short(items: list[Any]) -> bool:

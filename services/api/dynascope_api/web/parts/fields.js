@@ -14,8 +14,10 @@ export function fieldsOf(schema, root, values = {}) {
     const isRequired = schema.required?.includes(name) ?? false;
     return [name, fieldOf(name, property, root, values?.[name], isRequired)];
   });
+  const isWide = (node) => node.classList.contains("group");
+  const nodes = fields.map(([, field]) => field.node).toSorted((a, b) => isWide(a) - isWide(b));
   return {
-    node: h("div", { class: "fields" }, fields.map(([, field]) => field.node)),
+    node: h("div", { class: "fields" }, nodes),
     read: () => defined(fields.map(([name, field]) => [name, field.read()])),
   };
 }

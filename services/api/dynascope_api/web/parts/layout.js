@@ -2,6 +2,8 @@
 
 import { fill, h } from "../dom.js";
 
+const LONGEST_SHORT_VALUE = 16;
+
 export function heading(title, subtitle, ...actions) {
   const words = h("div", {}, h("h1", {}, title), subtitle && h("p", { class: "quiet" }, subtitle));
   return h("header", { class: "heading" }, words, h("div", { class: "actions" }, actions));
@@ -28,7 +30,7 @@ export const dotted = (...parts) =>
 /** [name, value, explanation] triples, as a list of terms. */
 export function facts(entries, kind = "facts") {
   const entry = ([name, value, about]) =>
-    h("div", { title: about }, h("dt", {}, name), h("dd", {}, value));
+    h("div", { title: about, class: value.length > LONGEST_SHORT_VALUE && "long" }, h("dt", {}, name), h("dd", {}, value));
   return h("dl", { class: kind }, entries.map(entry));
 }
 

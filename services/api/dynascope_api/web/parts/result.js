@@ -22,10 +22,12 @@ export function figures(job, signal) {
       queue = picture.catch(() => {});
       const src = URL.createObjectURL(await picture);
       signal.addEventListener("abort", () => URL.revokeObjectURL(src));
-      const image = h("img", { src, alt: `Figure: ${label}` });
+      const onload = () => node.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
+      const image = h("img", { src, alt: `Figure: ${label}`, onload });
       return h("a", { href: src, target: "_blank", title: "Open at full size" }, image);
     };
-    return h("figure", {}, h("figcaption", {}, label), deferred(load, "Drawing"));
+    const node = h("figure", {}, h("figcaption", {}, label), deferred(load, "Drawing"));
+    return node;
   };
   return names.length > 0 && h("div", { class: "figures" }, names.map(figure));
 }
@@ -43,13 +45,13 @@ export function measures({ result, summary }, schema) {
   const isTold = (value) => value?.length > 0 && [value].flat().every((v) => summary.includes(v));
   const untold = Object.entries(result).filter(([, value]) => !isTold(value));
   const { values, lists, groups } = sorted(Object.fromEntries(untold), schema, schema);
+  const isShort = ([, items]) => items.length <= OPEN_ROWS;
   return [
     values.length > 0 && card("Measures", facts(values, "tiles")),
-    lists.map(([name, items]) =>
-      items.length <= OPEN_ROWS
-        ? card(title(name), rows(name, items))
-        : fold(`${title(name)} (${number(items.length)})`, () => rows(name, items)),
-    ),
+    lists.filter(isShort).map(([name, items]) => card(title(name), rows(name, items))),
+    lists
+      .filter((list) => !isShort(list))
+      .map(([name, items]) => fold(`${title(name)} (${number(items.length)})`, () => rows(name, items))),
     groups.map(([name, group, inner]) => fold(title(name), () => details(group, inner, schema))),
   ];
 }
@@ -87,9 +89,14 @@ const hasContent = (group) => leaves(group).some(([, value]) => isTable(value) |
 function rows(name, items) {
   const shown = items.slice(0, MOST_ROWS).map((item) => new Map(leaves(item)));
   const paths = shown.flatMap((row) => [...row.keys()].filter((path) => isValue(row.get(path))));
+  const last = (path) => path.split(".").at(-1);
+  // Nested values go under their last name, and are left out where several would share it.
+  const isClear = (path, _, all) =>
+    path === last(path) || all.filter((other) => last(other) === last(path)).length === 1;
   const columns = [...new Set(paths)]
+    .filter(isClear)
     .slice(0, MOST_COLUMNS)
-    .map((path) => [title(path.replaceAll(".", " ")), (row) => text(row.get(path))]);
+    .map((path) => [title(last(path)), (row) => text(row.get(path))]);
   const hidden = items.length - shown.length;
   const rest = hidden > 0 && h("p", { class: "help" }, `And ${number(hidden)} more, in job.json.`);
   return [table(columns, shown, title(name)), rest];

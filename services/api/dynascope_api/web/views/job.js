@@ -46,6 +46,7 @@ export async function jobView({ id, signal }) {
         analysis && fold("Copy this request", () => requestSnippets(specOf(state, analysis))),
         hasResult && analysis?.papers.length > 0 &&
           fold("Papers to cite", () => analysis.papers.map((paper) => h("p", {}, paper))),
+        hasResult && series && units(series.time),
         !job.batch && h("div", {}, deleteButton("jobs", id, question, errors.report)),
       ],
     );
@@ -108,6 +109,12 @@ function outcome(job, analysis, signal) {
     figures(job, signal),
     measures(job, schema),
   ];
+}
+
+function units({ kind, unit }) {
+  const name = unit === "s" ? "seconds" : (unit?.replace("_", " ") ?? "the series' own unit");
+  const times = kind === "index" ? "" : `; their twins that end in “time” are in ${name}`;
+  return h("p", { class: "help" }, `Lags, periods and indices are in samples${times}.`);
 }
 
 function files(job, report) {

@@ -8,6 +8,7 @@ import { curl, pythonWith } from "../parts/snippets.js";
 import { emptyState, errorSlot } from "../parts/states.js";
 
 const PAGE_SIZE = 50;
+const SERIES_NAMED = 500;
 const REFRESH_MILLISECONDS = 2000;
 
 const created = ["Created", (item) => h("time", { datetime: item.created }, moment(item.created))];
@@ -36,6 +37,7 @@ const LISTS = {
   jobs: {
     name: ["Analysis", (job) => title(job.analysis)],
     columns: [
+      ["Series", (job) => job.seriesName ?? "–"],
       ["Status", (job) => badge(job.status)],
       ["Finding", (job) => sentence(job.summary[0] ?? job.error?.detail ?? "")],
     ],
@@ -89,7 +91,8 @@ export function tableOf(section, items) {
 
 export async function listView({ section, query, signal }) {
   const cursor = query.get("cursor");
-  const load = () => get(`v1/${section}`, { cursor, limit: PAGE_SIZE }, signal);
+  const named = section === "jobs" ? seriesNamer(signal) : (page) => page;
+  const load = async () => named(await get(`v1/${section}`, { cursor, limit: PAGE_SIZE }, signal));
   const errors = errorSlot();
   const body = h("div", { class: "view" });
   const draw = redrawing(body, ({ items, next_cursor: next }) => [
@@ -99,6 +102,19 @@ export async function listView({ section, query, signal }) {
   draw(await load());
   if (!cursor) poll(async () => draw(await load()), errors.report, signal, REFRESH_MILLISECONDS);
   return [heading(title(section), null, LISTS[section].actions?.()), errors.node, body];
+}
+
+/** Adds its series' name to each job of a page. The series are listed again only for a new id. */
+function seriesNamer(signal) {
+  const names = new Map([[null, null]]);
+  return async (page) => {
+    if (page.items.some((job) => !names.has(job.series))) {
+      const { items } = await get("v1/series", { limit: SERIES_NAMED }, signal);
+      for (const job of page.items) names.set(job.series, null);
+      for (const series of items) names.set(series.id, seriesName(series));
+    }
+    return { ...page, items: page.items.map((job) => ({ ...job, seriesName: names.get(job.series) })) };
+  };
 }
 
 export function pager(address, cursor, next, [first, further]) {

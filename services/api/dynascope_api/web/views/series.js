@@ -55,7 +55,7 @@ export async function seriesView({ id, query, signal }) {
     h(
       "div",
       { class: "actions" },
-      downloadButton("Download CSV", `v1/series/${id}/values?format=csv`, `${id}.csv`, errors.report),
+      downloadButton("Save CSV", `v1/series/${id}/values?format=csv`, `${id}.csv`, errors.report),
       deleteButton("series", id, question, errors.report),
     ),
   ];
