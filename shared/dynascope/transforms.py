@@ -87,7 +87,7 @@ class Envelope(_Step):
             gains[-1] /= 2  # The highest frequency has no negative twin to stand for.
 
         def amplitude(row: Floats) -> Floats:
-            analytic = scipy.fft.ifft(scipy.fft.rfft(_bridged(row)) * gains, len(row))
+            analytic = scipy.fft.ifft(scipy.fft.rfft(bridged(row)) * gains, len(row))
             return np.where(np.isnan(row), np.nan, np.abs(analytic))
 
         return _each_channel(series, amplitude)
@@ -109,7 +109,7 @@ class Decimate(_Step):
         return np.add.reduceat(row[:whole], np.arange(0, whole, self.factor))
 
     def _filter(self, row: Floats) -> Floats:
-        kept: Floats = scipy.signal.resample_poly(_bridged(row), 1, self.factor, padtype="reflect")
+        kept: Floats = scipy.signal.resample_poly(bridged(row), 1, self.factor, padtype="reflect")
         # A new sample is a hole where half or more of the old ones nearest to it are.
         cells = np.maximum(np.arange(0, len(row), self.factor) - self.factor // 2, 0)
         holes = np.add.reduceat(np.isnan(row), cells)
@@ -198,7 +198,7 @@ def _each_channel(series: Series, change: Callable[[Floats], Floats]) -> Series:
     return replace(series, data=rows, kind="samples")
 
 
-def _bridged(row: Floats) -> Floats:
+def bridged(row: Floats) -> Floats:
     """`row` with straight lines across its holes, for a filter to run through."""
     holes = np.isnan(row)
     if holes.all() or not holes.any():
