@@ -20,7 +20,7 @@ from dynascope.characteristics.fitting import slope
 from dynascope.characteristics.pairs import Reconstruction
 from dynascope.systems.simulation import true_exponent
 
-_SEEDS = range(101, 106)
+_SEEDS = range(201, 206)
 _SYSTEMS: dict[str, dict[str, Any]] = {
     "Lorenz": {"system": "lorenz"},
     "Lorenz, step 0.015": {"system": "lorenz", "step": 0.015},
@@ -29,6 +29,10 @@ _SYSTEMS: dict[str, dict[str, Any]] = {
     "Rössler": {"system": "rossler"},
     "Rössler, a = b = 0.2, c = 5.7": {"system": "rossler", "a": 0.2, "b": 0.2, "c": 5.7},
     "Mackey-Glass": {"system": "mackey_glass"},
+    "Lorenz, 10% missing": {"system": "lorenz", "missing": 0.1},
+    "Lorenz, 5% noise": {"system": "lorenz", "noise": 0.05},
+    "Hénon, 5% noise": {"system": "henon", "noise": 0.05},
+    "Rössler, 5% noise": {"system": "rossler", "noise": 0.05},
 }
 # nolitisea leaves out neighbours up to its Theiler window, and Dynascope those below it.
 _STATES, _STEPS, _FIT = Reconstruction(dimension=7, lag=1, theiler=21), 30, (5, 25)
@@ -85,12 +89,12 @@ def _other_races(values: Floats) -> Iterator[Race]:
             rosenstein,
             partial(_within, 0.15),
         )
-    # This radius holds about as many neighbours as Dynascope follows.
+    # nolitisea takes a radius, where Dynascope takes a number of neighbours.
     radius = 0.1 * values.std()
     yield Race(
         "Kantz exponent, Lorenz, 1e4",
         lambda: slope(
-            divergence_curve(values, _STATES, steps=_STEPS, neighbours=8, average="mean"), _FIT
+            divergence_curve(values, _STATES, steps=_STEPS, neighbours=5, average="mean"), _FIT
         ),
         {
             "nolitisea": lambda: slope(

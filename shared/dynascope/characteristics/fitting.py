@@ -7,6 +7,7 @@ was picked for being near. So every function here skips the first `renewal` step
 import numpy as np
 
 from dynascope.arrays import Floats
+from dynascope.transforms import bridged
 
 # A curve that rises less than this, in nats, is flat.
 FLAT = 0.25
@@ -17,7 +18,7 @@ _FITTED_SHARE, _STARTS = 0.5, (0.1, 0.15, 0.2, 0.25)
 
 def levelling_step(curve: Floats, renewal: int) -> int | None:
     """A step by which the curve has levelled off: four times its half rise. None if it is flat."""
-    later = _bridged(curve)[renewal:]
+    later = bridged(curve)[renewal:]
     if later.size < 2 or np.isnan(later[0]):
         return None
     top, half = later[later.size // 2 :].mean(), 0
@@ -32,7 +33,7 @@ def levelling_step(curve: Floats, renewal: int) -> int | None:
 
 def rise(curve: Floats, renewal: int) -> float:
     """How far the curve climbs from its renewal to its last quarter, in nats."""
-    later = _bridged(curve)[min(renewal, curve.size - 1) :]
+    later = bridged(curve)[min(renewal, curve.size - 1) :]
     return float(later[3 * later.size // 4 :].mean() - later[0])
 
 
@@ -42,7 +43,7 @@ def choose_fit_range(curve: Floats, renewal: int) -> tuple[int, int]:
     height = rise(curve, renewal)
     if not height >= FLAT:
         return renewal, curve.size - 1
-    filled = _bridged(curve)
+    filled = bridged(curve)
     later = filled[renewal:]
     ranges = []
     for share in _STARTS:
@@ -64,8 +65,3 @@ def slope(curve: Floats, fit_range: tuple[int, int]) -> float | None:
 
 def _reaching(curve: Floats, level: float) -> int:
     return int(np.argmax(curve >= level))
-
-
-def _bridged(curve: Floats) -> Floats:
-    known = np.flatnonzero(~np.isnan(curve))
-    return np.interp(np.arange(curve.size), known, curve[known]) if known.size else curve

@@ -12,6 +12,7 @@ from dynascope.errors import InputError
 from dynascope.execution import parallel_map
 from dynascope.result import Part
 from dynascope.surrogates import Iaaft
+from dynascope.transforms import bridged
 
 SURROGATES = 19
 _LONGEST, _ROUNDS, _FORECASTS = 8_192, 20, 500
@@ -46,9 +47,7 @@ def compare_with_surrogates(
     own = ratio(values)
     if own is None:
         raise InputError("Too few states are free of holes, or the series is too short.")
-    holes = np.isnan(values)
-    bridged = np.interp(np.arange(values.size), np.flatnonzero(~holes), values[~holes])
-    draw = Iaaft(bridged, _ROUNDS)
+    holes, draw = np.isnan(values), Iaaft(bridged(values), _ROUNDS)
 
     def surrogate_ratio(number: int) -> float:
         return ratio(np.where(holes, np.nan, draw(np.random.default_rng([seed, number])))) or 0.0
