@@ -1,16 +1,19 @@
 """The one way a hot loop is compiled."""
 
 from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Kernels are serial and release the GIL: threads are spent outside them, and a worker's lease
-# thread keeps running. A kernel calls only kernels of its own file, because numba's cache does
-# not notice a change in another file.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+# thread keeps running. A kernel reaches compiled code of another file only through that file's
+# module, as in `bits.ones(word)`: see `sources`.
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 KERNELS: list[Any] = []
 
@@ -33,6 +36,24 @@ def inner_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
+def sources(function: Any) -> list[Path]:
+    """The files that a kernel is compiled from: its own, and sibling modules imported there."""
+    own = Path(function.__code__.co_filename)
+    imported = [found for found in function.__globals__.values() if type(found) is ModuleType]
+    files = [Path(vars(module).get("__file__") or "") for module in imported]
+    return [own, *sorted(file for file in files if file.parent == own.parent)]
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's own cache notices a change only in the kernel's file."""
+
+    def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
+        borrowed = (file.stat().st_mtime for file in sources(self._py_func)[1:])
+        return (*super()._index_key(signature, codegen), *borrowed)
+
+
 def _compiled(function: Function, **options: object) -> Function:
-    KERNELS.append(numba.njit(**_OPTIONS, **options)(function))
-    return cast(Function, KERNELS[-1])
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    compiled._cache = _Cache(function)
+    KERNELS.append(compiled)
+    return cast(Function, compiled)

@@ -14,7 +14,7 @@ import platformdirs
 from dynascope.catalogue import CATALOGUE
 from dynascope.examples import run_example
 from dynascope.execution import CORES, execution
-from dynascope.kernel import KERNELS
+from dynascope.kernel import KERNELS, sources
 
 
 def kernels_are_compiled() -> bool:
@@ -52,7 +52,7 @@ def _folder(function: object) -> str:
 
 def _stamp() -> Path:
     """A file whose name changes with whatever makes numba compile again."""
-    sources = sorted({Path(kernel.py_func.__code__.co_filename) for kernel in KERNELS})
-    state = [sys.version, numba.__version__, *((path, path.stat().st_mtime) for path in sources)]
+    files = sorted({file for kernel in KERNELS for file in sources(kernel.py_func)})
+    state = [sys.version, numba.__version__, *((path, path.stat().st_mtime) for path in files)]
     folder = numba.config.CACHE_DIR or platformdirs.user_cache_path("dynascope")
     return Path(folder, "compiled", hashlib.sha256(repr(state).encode()).hexdigest()[:16])

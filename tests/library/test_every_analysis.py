@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
 
 import dynascope
 from dynascope.catalogue import CATALOGUE
@@ -113,7 +114,7 @@ def test_kernels_release_the_gil_and_call_only_within_their_file():
     for kernel in kernels():
         function = kernel.py_func
         callees = (function.__globals__.get(name) for name in function.__code__.co_names)
-        modules = {c.py_func.__module__ for c in callees if isinstance(c, Dispatcher)}
+        modules = {c.__module__ for c in callees if isinstance(c, Dispatcher | _Intrinsic)}
         assert kernel.targetoptions["nogil"], function
         assert modules <= {function.__module__}, function
 

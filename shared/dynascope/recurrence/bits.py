@@ -1,8 +1,7 @@
 """Operations on 64 values or bits at once, for which numba has no spelling.
 
 They are written as portable LLVM, which becomes a few vector instructions on any processor.
-Positions count from an array's first element. numba's cache does not notice a change here:
-after one, change `walks.py`, their only user, too.
+Positions count from an array's first element.
 """
 
 from collections.abc import Callable
