@@ -1,7 +1,7 @@
 """The `ordinal_network` analysis."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -35,13 +35,21 @@ class OrdinalNetwork(Measures, Result):
 
     lag: int = Field(description="The samples between a symbol's values.")
     lag_time: float = Field(description="The same lag in the series' time unit.")
-    symbols: IntegerRows = Field(description="Each node's ranks, with 1 for the greatest value.")
-    stationary_distribution: Floats = Field(description="The share of the time spent in each node.")
     chain: Chain = Field(exclude=True)
     trajectory: FloatRows = Field(exclude=True)
     trajectory_start: int = Field(exclude=True)
     channel: str = Field(exclude=True)
     time: TimeAxis = Field(exclude=True)
+
+    @cached_property
+    def symbols(self) -> IntegerRows:
+        """Each node's ranks, with 1 for the greatest value."""
+        return symbols_of(self.chain.codes, self.dimension)
+
+    @property
+    def stationary_distribution(self) -> Floats:
+        """The share of the time spent in each node."""
+        return self.chain.visits / self.windows
 
     @property
     def sequence(self) -> Integers:
@@ -70,12 +78,12 @@ class OrdinalNetwork(Measures, Result):
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         files: dict[str, Callable[[], bytes]] = {
-            "nodes.csv": partial(exports.nodes_csv, self.chain, self.symbols),
+            "nodes.csv": lambda: exports.nodes_csv(self.chain, self.symbols),
             "edges.csv": partial(exports.edges_csv, self.chain),
             "sequence.npy": lambda: npy_bytes(self.sequence),
         }
         if len(self.chain.arrivals) <= _MOST_ROWS_OF_SYMBOLS:
-            files["symbols.csv"] = partial(exports.symbols_csv, self.chain, self.symbols)
+            files["symbols.csv"] = lambda: exports.symbols_csv(self.chain, self.symbols)
         if max(self.edges, self.nodes) <= _MOST_EDGES_IN_A_GRAPH_FILE:
             files["network.graphml"] = lambda: exports.graphml(self.graph())
             files["network.json"] = lambda: exports.node_link_json(self.graph())
@@ -130,8 +138,6 @@ def ordinal_network(
         **dict(measures),
         lag=lag,
         lag_time=series.time.duration(lag),
-        symbols=symbols_of(chain.codes, chain.dimension),
-        stationary_distribution=chain.visits / measures.windows,
         chain=chain,
         trajectory=np.array([values[start:stop], values[start + lag : stop + lag]]),
         trajectory_start=start,

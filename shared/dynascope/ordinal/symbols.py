@@ -70,9 +70,12 @@ def count_tied(values: Floats, dimension: int, lag: int) -> int:
 
 def symbols_of(codes: Integers, dimension: int) -> IntegerRows:
     """The ranks that each code stands for, one row for each."""
-    ranks = np.empty((len(codes), dimension), np.uint8)
-    _decode(np.require(codes, np.int64, _LAYOUT), ranks)
-    return ranks
+    ranks = np.empty((dimension, len(codes)), np.uint8)
+    for place in reversed(range(dimension)):
+        codes, outranked_by = np.divmod(codes, dimension - place)
+        ranks[place] = outranked_by + 1
+        ranks[place + 1 :] += ranks[place + 1 :] >= ranks[place]
+    return ranks.T
 
 
 def _stretches(values: Floats, dimension: int, lag: int) -> Iterator[tuple[int, Floats]]:
@@ -118,15 +121,3 @@ def _encode(samples: Floats, dimension: int, lag: int, codes: Integers, greater:
                 # The mask tells the compiler that a cheaper multiplication will do.
                 block[i] = (digits[i] & 0xFF) * weight + (block[i] if m > 1 else 0)
     return irregular != 0
-
-
-@kernel
-def _decode(codes: Integers, ranks: IntegerRows) -> None:
-    dimension = ranks.shape[1]
-    for i in range(len(codes)):
-        rest = codes[i]
-        for place in range(dimension - 1, -1, -1):
-            rest, outranked_by = divmod(rest, dimension - place)
-            ranks[i, place] = outranked_by + 1
-            for later in range(place + 1, dimension):
-                ranks[i, later] += ranks[i, later] > outranked_by
