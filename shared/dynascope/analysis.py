@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, update_wrapper
 from typing import (
     Any,
@@ -134,6 +134,9 @@ class Analysis(Generic[R]):
 
     def run(self, series: Series | None, params: Params) -> R:
         """Check and compute. `params` have been validated."""
+        if series is not None and series.notes:  # said once, however many analyses this one runs
+            noted = self.run(replace(series, notes=()), params)
+            return noted.model_copy(update={"warnings": [*series.notes, *noted.warnings]})
         self.check(series, params)
         result = self.function(series, **params) if self.takes_series else self.function(**params)
         return result.model_copy(update={"params": plain(params | result.params)})

@@ -102,7 +102,8 @@ def find_season(values: Floats) -> float | None:
     most = int(np.clip((cycles[0] + 0.25) // _FEWEST_CYCLES, 1, _MOST_CYCLES_IN_A_SEASON))
     scores = np.array([explained(multiple) for multiple in range(1, most + 1)])
     period = (1 + int(np.argmax(scores >= 0.99 * scores.max()))) * length / float(cycles[0])
-    whole = float(round(period))
+    # Few enough digits to be told to a user, who may send them back.
+    period, whole = float(f"{period:.10g}"), float(round(period))
     if abs(period - whole) / period * cycles[0] > _MOST_SLIP:
         return period
     left = [np.nanvar(without_season(level, each)) for each in (period, whole)]

@@ -21,7 +21,8 @@ SMALLEST_SPREAD = 1e-100
 class Series(Stored):
     """`data` has one contiguous row for each channel, running from earlier to later.
 
-    With `kind="events"`, each value counts the events in its step.
+    With `kind="events"`, each value counts the events in its step. `notes` say what an automatic
+    transform did, and lead the warnings of every analysis of this series.
     """
 
     stored_as: ClassVar[str] = "series"
@@ -31,6 +32,7 @@ class Series(Stored):
     channels: tuple[str, ...] = ("value",)
     time: TimeAxis = field(default_factory=TimeAxis)
     kind: Literal["samples", "events"] = "samples"
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         # One memory layout means that each kernel is compiled once.
@@ -40,7 +42,8 @@ class Series(Stored):
         return int(self.data.shape[1])
 
     def __repr__(self) -> str:
-        return f"Series({len(self):,} samples of {self._listed_channels()})"
+        outline = f"Series({len(self):,} samples of {self._listed_channels()})"
+        return "\n".join([outline, *self.notes])
 
     @property
     def values(self) -> Floats:

@@ -1,7 +1,7 @@
 """Steps that prepare a series for any analysis. They use no kernel, so they never compile."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, get_args
@@ -17,6 +17,7 @@ from dynascope.seasons import find_season, without_season, without_trend
 from dynascope.series import Series, as_series
 from dynascope.time_axis import TimeAxis
 
+_CHANNELS_NAMED = 10
 _MOST_EVENTS = 50_000_000
 _ROUNDING = 32 * np.finfo(np.float64).eps
 _Period = Annotated[float, Field(ge=2, le=1e9)]
@@ -35,7 +36,7 @@ class Detrend(_Step):
 
     def apply(self, series: Series) -> Series:
         series.require_length(self.degree + 2, "detrend")
-        return _each_channel(series, lambda row: without_trend(row, self.degree))
+        return _with_rows(series, (without_trend(row, self.degree) for row in series.data))
 
 
 class Difference(_Step):
@@ -46,7 +47,7 @@ class Difference(_Step):
 
     def apply(self, series: Series) -> Series:
         series.require_length(self.lag + 1, "difference")
-        changes = _each_channel(series, lambda row: row[self.lag :] - row[: -self.lag])
+        changes = _with_rows(series, series.data[:, self.lag :] - series.data[:, : -self.lag])
         return replace(changes, time=series.time.sliced(self.lag))
 
 
@@ -60,12 +61,37 @@ class Deseasonalize(_Step):
 
     def apply(self, series: Series) -> Series:
         if self.period != "auto":
-            series.require_length(int(np.ceil(3 * self.period)), "three cycles of that season")
-        return _each_channel(series, self._remove)
+            period = self.period
+            series.require_length(int(np.ceil(3 * period)), "three cycles of that season")
+            return _with_rows(series, (without_season(row, period) for row in series.data))
+        periods = [find_season(row) for row in series.data]
+        rows = (
+            without_season(row, period) if period else row
+            for row, period in zip(series.data, periods, strict=True)
+        )
+        return replace(_with_rows(series, rows), notes=(*series.notes, *_told(series, periods)))
 
-    def _remove(self, row: Floats) -> Floats:
-        period = find_season(row) if self.period == "auto" else self.period
-        return without_season(row, period) if period else row
+
+def _told(series: Series, periods: list[float | None]) -> Iterator[str]:
+    """Which season was taken from which channel, and where none was."""
+    named = [f" in {name!r}" if len(periods) > 1 else "" for name in series.channels]
+    found = [
+        f"{period:.12g} samples{where}"
+        for period, where in zip(periods, named, strict=True)
+        if period
+    ]
+    if found:
+        yield f"deseasonalize removed a season of {_listed(found)}."
+    if left := [where for period, where in zip(periods, named, strict=True) if not period]:
+        yield (
+            f"deseasonalize found no season{_listed(left, ',')}, and left the values as they were. "
+            "If there is one, give its `period`."
+        )
+
+
+def _listed(items: list[str], comma: str = ", ") -> str:
+    hidden = len(items) - _CHANNELS_NAMED
+    return comma.join(items[:_CHANNELS_NAMED]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
 class Envelope(_Step):
@@ -90,7 +116,7 @@ class Envelope(_Step):
             analytic = scipy.fft.ifft(scipy.fft.rfft(bridged(row)) * gains, len(row))
             return np.where(np.isnan(row), np.nan, np.abs(analytic))
 
-        return _each_channel(series, amplitude)
+        return _with_rows(series, map(amplitude, series.data))
 
 
 class Decimate(_Step):
@@ -101,7 +127,8 @@ class Decimate(_Step):
 
     def apply(self, series: Series) -> Series:
         series.require_length(2 * self.factor, "decimate")
-        thinned = _each_channel(series, self._sum if series.kind == "events" else self._filter)
+        thin = self._sum if series.kind == "events" else self._filter
+        thinned = _with_rows(series, map(thin, series.data))
         return replace(thinned, time=series.time.sliced(0, self.factor), kind=series.kind)
 
     def _sum(self, row: Floats) -> Floats:
@@ -138,7 +165,7 @@ class Intervals(_Step):
             raise InputError(f"intervals needs at least 2 events, and there are {len(places)}.")
         waits = np.diff(places) * float(series.time.step)
         waits[np.diff(np.searchsorted(np.flatnonzero(holes), places)) > 0] = np.nan
-        return Series(waits[np.newaxis], series.channels, TimeAxis())
+        return replace(series, data=waits[np.newaxis], time=TimeAxis(), kind="samples")
 
 
 _Name = Literal["detrend", "difference", "deseasonalize", "envelope", "decimate", "intervals"]
@@ -188,8 +215,8 @@ def _steps() -> TypeAdapter[list[Transform]]:
     return TypeAdapter(list[Transform])
 
 
-def _each_channel(series: Series, change: Callable[[Floats], Floats]) -> Series:
-    rows = np.array([change(row) for row in series.data])
+def _with_rows(series: Series, changed: Iterable[Floats]) -> Series:
+    rows = np.array(list(changed))
     for row, low, high in zip(rows, *series.extremes, strict=True):
         # Of a straight line, say, only rounding errors are left: they must not pass for dynamics.
         least, noise = np.fmin.reduce(row), _ROUNDING * max(-low, high)

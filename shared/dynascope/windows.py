@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from typing import Annotated, Any
 
@@ -112,7 +113,7 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
     check_windows(analysis, series, params, window)
     with stage(0, 0):
         params, warnings = resolve_for_windows(analysis, series, params, window)
-    sweep = _Sweep(analysis, series, params, window)
+    sweep = _Sweep(analysis, replace(series, notes=()), params, window)
     indices = range(len(sweep.starts))
     size = -(-len(indices) // _BLOCKS)
     blocks = parallel_map(sweep.run, [indices[start : start + size] for start in indices[::size]])
@@ -135,7 +136,7 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
         time=series.time,
         maxima=local_maxima(series.data[0]),
         params=plain(params),
-        warnings=warnings + remarks.sentences(len(indices)),
+        warnings=[*series.notes, *warnings, *remarks.sentences(len(indices))],
     )
 
 

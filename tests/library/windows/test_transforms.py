@@ -3,7 +3,7 @@ import pytest
 import scipy.signal
 from pydantic import TypeAdapter
 
-from dynascope import InputError, Series, simulate, transform
+from dynascope import InputError, Series, recurrence, simulate, transform, windowed
 from dynascope.seasons import find_season
 from dynascope.time_axis import TimeAxis
 from dynascope.transforms import Transform
@@ -144,3 +144,22 @@ def test_transforms_survive_json():
     steps = adapter.validate_json('["detrend", {"name": "decimate", "factor": 5}]')
     assert adapter.validate_json(adapter.dump_json(steps)) == steps
     assert "envelope" in adapter.json_schema()["items"]["anyOf"][0]["enum"]
+
+
+def test_an_automatic_season_is_told_once_and_can_be_given():
+    values = wave(52.18) + 0.1 * NOISE
+    series = transform(values, ["deseasonalize", "difference"])
+    (note,) = series.notes
+    period = float(note.removeprefix("deseasonalize removed a season of ").split()[0])
+    given = transform(values, [{"name": "deseasonalize", "period": period}, "difference"])
+    assert period == pytest.approx(52.18, rel=1e-3)
+    assert given.notes == ()
+    np.testing.assert_array_equal(given.values, series.values)
+    for result in (recurrence(series), windowed(recurrence, series, 2_000)):
+        assert [warning for warning in result.warnings if "season" in warning] == [note]
+
+
+def test_a_channel_without_a_season_is_named():
+    removed, left = transform(np.c_[wave(24), NOISE], "deseasonalize").notes
+    assert "24 samples in '1'" in removed
+    assert "no season in '2'" in left
