@@ -38,8 +38,9 @@ TIME = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?:(?P<date>{DATE}|\d{{8}}(?=[t _-]\d))"
     rf"(?:(?P<between>[t_-]|,? +|(?<=\d{{4}}):)"
-    rf"(?P<clock>{CLOCK}|\d\d?\.\d\d|\d{{6}}(?:\.\d+)?|\d{{4}})"
-    rf"(?P<zone> ?{ZONE})?)?|(?P<clock_alone>{CLOCK})(?: ?{ZONE})?)",
+    rf"(?P<clock>{CLOCK}|\d\d?\.\d\d|\d{{6}}(?:\.\d+)?|\d{{4}}|\d\d?\s?[ap]m|(?<=t)\d\d)"
+    rf"(?P<zone> ?{ZONE})?)?|(?P<clock_alone>{CLOCK})(?: ?{ZONE})?)"
+    r"(?P<until> - \d.*)?",
     re.IGNORECASE | re.ASCII,
 )
 _COMMENT = re.compile(COMMENT)
@@ -72,5 +73,16 @@ def words(name: str) -> list[str]:
 
 TIME_WORDS = frozenset(
     {"time", "times", "timestamp", "datetime", "date", "epoch", "unixtime", "elapsed", "age"}
-    | {"year", "zeit", "zeitstempel", "datum", "jahr", "temps", "tiempo", "fecha", "tijd"}
+    | {
+        "year",
+        "zeit",
+        "uhrzeit",
+        "zeitstempel",
+        "datum",
+        "jahr",
+        "temps",
+        "tiempo",
+        "fecha",
+        "tijd",
+    }
 )

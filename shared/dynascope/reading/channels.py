@@ -25,6 +25,7 @@ _LABEL_WORDS = frozenset(
     {"id", "series", "name", "metric", "variable", "field", "measurement", "parameter", "channel"}
     | {"sensor", "device", "station", "site", "host", "instance", "symbol", "ticker", "tag", "key"}
 )
+_NEARLY_A_NUMBER = r"^\W{0,2}\d[\d.,]*\D*$"
 _COUNTER_NAMES = frozenset({"", "1", "index", "id", "no", "nr", "row", "record", "unnamed 0"})
 
 
@@ -81,9 +82,7 @@ def _number_columns(
     if ignored := [column.name for column in filled if column.name not in names]:
         context.note(ignored_columns=ignored)
     texts = [column for column in filled if column.name in ignored and column.dtype == pl.String]
-    if mixed := [
-        c.name for c in texts if sample_of(c).str.contains(r"^\W{0,2}\d[\d.,]*\D*$").any()
-    ]:
+    if mixed := [c.name for c in texts if sample_of(c).str.contains(_NEARLY_A_NUMBER).any()]:
         context.warn(f"Left out for holding more text than plain numbers: {listed(mixed)}.")
     if names:
         return names

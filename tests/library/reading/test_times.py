@@ -40,6 +40,14 @@ def naive(times):
         (["01.02.2024", "02.02.2024"], "2024-02-01T00:00:00", 86400, "s"),
         (["24-01-30", "24-01-31", "24-02-01"], "2024-01-30T00:00:00", 86400, "s"),
         (["12/31/68", "1/1/69", "1/2/69"], "1968-12-31T00:00:00", 86400, "s"),
+        (["1/31/2024 1 PM", "1/31/2024 2 PM"], "2024-01-31T13:00:00", 3600, "s"),
+        (["2024-01-31T13", "2024-01-31T14"], "2024-01-31T13:00:00", 3600, "s"),
+        (
+            ["31.01.2024 13:00 - 14:00", "31.01.2024 14:00 - 15:00"],
+            "2024-01-31T13:00:00",
+            3600,
+            "s",
+        ),
         ([20240131, 20240201], "2024-01-31T00:00:00", 86400, "s"),
         ([2024013123, 2024020100], "2024-01-31T23:00:00", 3600, "s"),
         ([1706659200.5, 1706659201], "2024-01-31T00:00:00.500000+00:00", 0.5, "s"),
@@ -195,6 +203,7 @@ def test_conflicting_values_follow_the_rule(rule, expected):
         np.r_[0:200:1, 200:1000:5],
         np.r_[0:100:1, 100:600:2.5],
         [0, 1, 2.5, 7.2],
+        [0, 24, 48, 59, 72],
     ],
 )
 def test_irregular_times_are_asked_about(times):
@@ -231,3 +240,18 @@ def test_events_are_counted_per_step():
         assert (found.values.tolist(), found.time.start) == ([1, 0, 2], "2024-01-01T00:00:00")
     with pytest.raises(AmbiguityError, match="step"):
         series("1\n5\n", kind="events")
+
+
+@pytest.mark.parametrize(
+    ("clocks", "step"), [(["10.15.30", "10.15.45"], 15), (["10.00", "10.15", "10.30"], 900)]
+)
+def test_times_of_day_written_with_points(clocks, step):
+    rows = [f"13.01.2024,{clock}" for clock in clocks]
+    assert series(timed(rows, header="Date,Time,x")).time.step == step
+
+
+def test_times_in_an_unknown_form_are_not_passed_over():
+    text = timed(["13 Mär 2024", "14 Mär 2024", "15 Mär 2024"])
+    with pytest.raises(InputError, match="no known form"):
+        series(text)
+    assert series(text, time_column="none").values.tolist() == [0, 1, 2]

@@ -6,7 +6,7 @@ for delimiters. Here the delimiter is the one that leaves the most text as numbe
 
 import csv
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from dynascope.reading.cells import is_comment, kind_of
 from dynascope.reading.formats.layout import spread
@@ -33,6 +33,13 @@ def find_delimiter(lines: list[str], options: ReadOptions) -> str:
     data = [i for i in range(len(sample)) if any(score[i] for score in scores.values())]
     marks = [mark for mark in marks if 2 * sum(mark in sample[i] for i in data) >= len(data)]
     best = max([*marks, ONE_COLUMN], key=lambda mark: round(sum(scores[mark]), 6))
+    rows = [sample[i] for i in data]
+    rivals = [mark for mark in marks if any(scores[mark])]
+    if best == " " and (rival := _rival_of_space(lines, rows, rivals)):
+        return rival
+    if best == "\t" and len({len(row.split()) for row in rows}) == 1:
+        # Tabs that only align the columns come in runs of any length.
+        return " " if len({row.strip().count("\t") for row in rows}) > 1 else best
     if best in ", " and all(scores[ONE_COLUMN][i] for i in data):
         return _one_column_or_two(lines, best, options)
     return best
@@ -50,6 +57,20 @@ def _data_share(line: str, delimiter: str) -> float:
     cells = [cell.strip() for cell in split(line, delimiter)]
     data = sum(len(cell) for cell in cells if kind_of(cell) != "text")
     return data / max(sum(map(len, cells)), 1)
+
+
+def _rival_of_space(lines: list[str], rows: list[str], marks: list[str]) -> str | None:
+    """A mark that splits the header as it does every row, when the cells hold unknown words."""
+    above = takewhile(lambda line: not re.search(r"\b\d", line), lines)
+    header = [line[:_LONGEST_SAMPLE] for line in above][-1:]
+    for mark in marks:
+        widths = {len(split(line, mark)) for line in header + rows}
+        names_words = header and len(split(header[0], " ")) not in {
+            len(split(row, " ")) for row in rows
+        }
+        if len(widths) == 1 and (mark in ";|" or (mark == "," and names_words)):
+            return mark
+    return None
 
 
 def _one_column_or_two(lines: list[str], mark: str, options: ReadOptions) -> str:

@@ -103,11 +103,16 @@ def _holds_table(value: Any) -> bool:
 
 
 def _document(found: dict[str, Any]) -> SeriesDocument:
-    """Of a long column, which is of one type, the first entry is enough to validate."""
-    lifted = {key: value for key, value in found.items() if isinstance(value, pl.Series)}
-    stand_ins = {key: value.head(1).to_list() for key, value in lifted.items()}
+    """Validating holds the GIL, so only the start of a long list is. Later steps check the rest."""
+    long = {
+        key: value
+        for key, value in found.items()
+        if isinstance(value, pl.Series)
+        or (key in ("values", "times") and isinstance(value, list) and len(value) > _BATCH)
+    }
+    starts = {key: list(value[:100]) for key, value in long.items()}
     try:
-        return SeriesDocument.model_validate(found | stand_ins).model_copy(update=lifted)
+        return SeriesDocument.model_validate(found | starts).model_copy(update=long)
     except ValidationError as error:
         raise InputError(explain(error.errors())) from None
 

@@ -25,6 +25,8 @@ Row = list[str]
 
 _SAMPLED_ROWS = 40
 _HEADER_REACH = 8
+_DETAILS_REACH = 60
+_MOST_DETAILS = 5
 _FOOTER_REACH = 200
 _SUMMARY = re.compile(
     r"(?i)\W*(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|median|min|max|minimum"
@@ -119,7 +121,7 @@ def _is_data(row: Row, kinds: list[Kind]) -> bool:
         return kind_of(row[key]) == "time" and not row[0].endswith(":")
     found = {kind_of(cell) for cell, kind in zip(row, kinds, strict=False) if kind == "number"}
     fits = len(row) >= len(kinds) and not found & {"text", "time"} and found != {"empty"}
-    is_units = len(row) > 1 and set(row) == {"-"}
+    is_units = len(row) > 1 and bool(re.fullmatch(r"-[-:]+", "".join(row))) and all(row[1:-1])
     return fits and not is_units
 
 
@@ -128,13 +130,17 @@ def _first_data_row(rows: list[Row], kinds: list[Kind]) -> int:
     if start is None:
         raise InputError("No table was found in the file. Send one row of numbers for each time.")
     # Details above the table can look like data; a header that follows them gives them away.
-    for index in range(start + 1, min(start + _HEADER_REACH, len(rows) // 2)):
+    passed = 1
+    for index in range(start + 1, min(start + _DETAILS_REACH, len(rows) - 2)):
         row = rows[index]
+        passed += _is_data(row, kinds)
+        if passed > min(_MOST_DETAILS, len(rows) - index - 2):
+            break
         if len(row) < max(len(kinds), 2) or any(kind_of(cell) != "text" for cell in row):
             continue
         is_set_off = not any(rows[index - 1]) or TIME_WORDS.intersection(words(row[_key(kinds)]))
         if is_set_off and not is_comment(row[0]) and row not in rows[:start]:
-            return index + _first_data_row(rows[index:], kinds)
+            return next((i for i in range(index, len(rows)) if _is_data(rows[i], kinds)), start)
     return start + (start == 0 and _is_numbered_header(rows))
 
 

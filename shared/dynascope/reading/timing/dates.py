@@ -21,6 +21,7 @@ from dynascope.time_axis import MICROSECONDS
 HOUR = 3_600 * MICROSECONDS
 DAY = 24 * HOUR
 _MOST_FORMATS = 16
+_WHOLE_HOUR = r"(?i)(\dT\d\d|\d \d\d?)( ?[ap]m|Z|)$"
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
 _ZONE_HOURS |= {"eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8}
@@ -99,6 +100,10 @@ def _tidied(texts: pl.Series) -> pl.Series:
     first = texts[0] or ""
     if first != first.strip() or not first.isascii():
         texts = texts.str.strip_chars().str.replace_all("\u202f", " ")
+    if " - " in first:  # An interval is known by its start.
+        texts, first = texts.str.replace(" - .*", ""), first.partition(" - ")[0]
+    if re.search(r"(?i)(T\d\dZ?| \d\d? ?[ap]m)$", first):
+        texts = texts.str.replace(_WHOLE_HOUR, "${1}:00${2}")
     if re.search(r"(?i)\d[- ]?q[1-4]$", first):
         quarters = texts.str.replace(r"(?i)[- ]?q", "Q")
         return quarters.str.replace_many(["Q1", "Q2", "Q3", "Q4"], ["-01", "-04", "-07", "-10"])

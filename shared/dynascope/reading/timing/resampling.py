@@ -124,7 +124,8 @@ def _local_spacing(gaps: NDArray[Any]) -> NDArray[np.float64]:
 
 def _coarsest_step(times: Times) -> float:
     """A round step near the widest spacing that lasts: a lone gap does not count."""
-    spacing = float(np.quantile(_local_spacing(np.diff(times.values)), 0.99)) / times.scale
+    gaps = np.diff(times.values) / times.scale
+    spacing = max(float(np.quantile(_local_spacing(gaps), 0.99)), float(np.median(gaps)))
     if times.kind != "clock" or spacing < 1:
         return rounded(spacing, 2)
     if spacing > _CLOCK_STEPS[-1]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 _BLOCK = 1 << 15
 _LEAST_SHARE_OF_SINGLE_STEPS = 0.25
 _STRETCH = 30
+_FEW = 12
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ def fit_grid(times: NDArray[Any]) -> Grid | None:
     slots = _slots_by_phase(elapsed, step)
     slots = _slots_by_gaps(gaps, step) if slots is None else slots
     if slots is None or _changes_pace(np.diff(slots)):
+        return None
+    # A handful of times fits some grid by chance, if it may have both holes and jitter.
+    is_loose = np.abs(gaps / step - np.diff(slots)).max() > 0.05
+    if len(times) < _FEW and slots[-1] >= len(times) and is_loose:
         return None
     # The roundest step that fits nearly as well as the best is the one that was meant.
     centred = slots - slots.mean()

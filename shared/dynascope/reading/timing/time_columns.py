@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dynascope.errors import InputError
 from dynascope.reading.cells import TIME_WORDS, kind_of, words
-from dynascope.reading.table import Context, Table, position_of, sample_of
+from dynascope.reading.table import Context, Table, position_of, quoted, sample_of
 from dynascope.reading.timing.dates import DAY
 from dynascope.reading.timing.times import (
     COUNTERS,
@@ -29,6 +30,7 @@ from dynascope.reading.values import holds_numbers, to_numbers
 
 _MAYBE_TIME = {"t", "ts", "sec", "secs", "seconds", "ms", "millis", "minutes", "hours"}
 _MAYBE_TIME |= {"day", "days", "hour", "month", "yr", "years", "ka", "kyr", "bp", "mjd", "jd"}
+_DOTTED_CLOCK = re.compile(r"\d\d?\.([0-5]\d)\.[0-5]\d")
 _CERTAIN = 3
 _LONG_RUN = 20
 _LOOKED_AT = 10_000
@@ -52,6 +54,7 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
     if chosen is None and (parts := _calendar_parts(free, table, context)):
         return from_parts(parts, table, context)
     if chosen is None and (chosen := _number_column(free, table, context)) is None:
+        _refuse_unknown_times(free, table, context)
         return None, []
 
     used = [chosen]
@@ -70,6 +73,17 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
     return times, [column.name for column in used]
 
 
+def _refuse_unknown_times(columns: list[pl.Series], table: Table, context: Context) -> None:
+    """Taking such rows in order would hide their gaps, and a reversed file."""
+    for column in columns if table.time_by else []:
+        is_text = column.dtype == pl.String and not holds_numbers(column, context)
+        if is_text and name_rank(column.name) == _CERTAIN and re.search(r"\d", column[0] or ""):
+            raise InputError(
+                f"The time {quoted(column[0])} in {table.place(column, 0)} is in no known form. "
+                "Write times as 2024-01-31 09:30:00, or set `time_column=none`."
+            )
+
+
 def _shape(column: pl.Series) -> Literal["date", "clock"] | None:
     """Whether a column mostly holds dates, with or without their times, or only times of day."""
     if column.dtype.is_temporal():
@@ -82,9 +96,11 @@ def _shape(column: pl.Series) -> Literal["date", "clock"] | None:
         return None
     # Excel holds a time of day as a moment of its day zero.
     undated = re.match(r"1899-12-3[01] ", times[0]) or re.match(r"\d\d?:", times[0])
-    dotted = all(re.fullmatch(r"\d\d?\.[0-5]\d\.[0-5]\d", cell) for cell in times)
-    is_named_time = not {"date", "datum"} & set(words(column.name))
-    return "clock" if undated or (dotted and is_named_time and ".00" in "".join(times)) else "date"
+    if undated:
+        return "clock"
+    middles = [found[1] for cell in times if (found := _DOTTED_CLOCK.fullmatch(cell))]
+    no_month = len(middles) == len(times) and any(not "01" <= part <= "12" for part in middles)
+    return "clock" if no_month and "date" not in words(column.name) else "date"
 
 
 def _date_column(columns: list[pl.Series]) -> pl.Series | None:
@@ -92,6 +108,7 @@ def _date_column(columns: list[pl.Series]) -> pl.Series | None:
     shapes = [_shape(column) for column in columns]
     dated = [column for column, shape in zip(columns, shapes, strict=True) if shape == "date"]
     if dated:
+        dated = dated[:1] + [c for c in dated[1:] if not _DOTTED_CLOCK.fullmatch(str(c[0]))]
         return max(dated, key=lambda column: min(sample_of(column).n_unique(), 3))
     compact = (c for c in columns if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\.0)?", str(c[0])))
     clocks = (column for column, shape in zip(columns, shapes, strict=True) if shape)
@@ -121,7 +138,7 @@ def _number_column(columns: list[pl.Series], table: Table, context: Context) -> 
     for column in candidates:
         if _looks_like_times(to_numbers(column.head(_LOOKED_AT), table, context).to_numpy()):
             return column
-    stamps = [column for column in first if _is_timestamps(column, table, context)]
+    stamps = [column for column in columns if _is_timestamps(column, table, context)]
     return next(iter([*certain, *stamps, *(columns if is_events else [])]), None)
 
 
@@ -149,7 +166,7 @@ def _looks_like_times(values: NDArray[np.float64]) -> bool:
 
 
 def _is_timestamps(column: pl.Series, table: Table, context: Context) -> bool:
-    """Whether a first column whose name says nothing holds Unix or compact times."""
+    """Whether a column whose name says nothing holds Unix or compact times."""
     if len(column) < 3 or not re.match(r"\d{8}", str(column[0])):
         return False
     values = to_numbers(column, table, context).to_numpy()
@@ -157,7 +174,9 @@ def _is_timestamps(column: pl.Series, table: Table, context: Context) -> bool:
         return False
     steps = np.diff(np.unique(values[:_LOOKED_AT]))
     is_even = len(steps) > 1 and np.mean(steps == np.median(steps)) >= 0.6
-    return bool(compact_digits(values, "") or (is_even and epoch_unit(values, 1e9)))
+    return bool(
+        (len(steps) and compact_digits(values, "")) or (is_even and epoch_unit(values, 1e9))
+    )
 
 
 def _calendar_parts(columns: list[pl.Series], table: Table, context: Context) -> list[pl.Series]:
@@ -193,14 +212,10 @@ def _clock_beside(dates: pl.Series, times: Times, columns: list[pl.Series]) -> p
     after = [
         c for c, before in zip(columns[1:], columns, strict=False) if before.name == dates.name
     ]
-    dotted = [
-        c for c in after if c.dtype == pl.String and re.fullmatch(r"\d+\.\d\d\.\d\d", c[0] or "")
-    ]
+    dotted = [c for c in after if c.dtype == pl.String and _DOTTED_CLOCK.fullmatch(c[0] or "")]
     clocks = [column for column in others if _shape(column) == "clock"]
     hours = [c for c in others if (words(c.name) or [""])[0] in {*_PARTS[3], "time"}]
     repeats = len(np.unique(times.values[:1_000])) < len(times.values[:1_000])
     # A daily table may hold a time of day that is no part of the sample's time, such as sunrise.
-    candidates = (
-        [*clocks, *dotted, *hours] if repeats else [c for c in clocks if "time" in words(c.name)]
-    )
+    candidates = [*clocks, *dotted, *hours] if repeats else [c for c in clocks if name_rank(c.name)]
     return candidates[0] if candidates else None

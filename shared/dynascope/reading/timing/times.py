@@ -193,6 +193,9 @@ def time_of_day(column: pl.Series, table: Table, context: Context) -> NDArray[np
     if holds_numbers(column, context):
         numbers = filled(column, table, context).clip(0, 1e6)
         if numbers.max() <= 24:
+            minutes = np.rint(numbers % 1 * 100)
+            if minutes.max() < 60 and (minutes % 25).any():  # 10.15 is a quarter past ten.
+                numbers = np.floor(numbers) + minutes / 60
             return np.asarray(np.rint(numbers * HOUR), np.int64)
         digits = pl.Series(column.name, numbers).cast(pl.Int64).cast(pl.String)
         column = digits.str.zfill(4 if numbers.max() <= 2400 else 6)
