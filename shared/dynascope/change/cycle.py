@@ -9,7 +9,7 @@ from dynascope.embedding.lag import autocorrelation, choose_lag
 _FEWEST_CYCLES = 3
 _FEWEST_LOOSE_CYCLES = 12
 _CLEAR_RISE = 0.2
-_LOCKED = 0.6  # The share of the variance that the mean cycle must explain.
+_LOCKED = 0.9  # The share of the variance in the mean cycle. Chaos that keeps time stays below it.
 _MOST_PHASES = 64
 _DEPARTURE_WEIGHT = 1.6
 
@@ -32,16 +32,23 @@ def cycle_length(values: Floats) -> int:
         lag = int(peaks[np.argmax(rise[peaks] >= 0.9 * rise[peaks].max())])
         lag += int(np.argmax(curve[lag : lag + lag // 4 + 1]))
         again = curve[2 * lag - lag // 8 : 2 * lag + lag // 8 + 1].max()
-        if curve[lag] > 0 and again - curve[lag : 2 * lag].min() > rise[lag] / 3:
+        # The fewer the cycles, the closer each must be to the last.
+        alike = curve[lag] > 1.6 * lag / len(values)
+        if alike and again - curve[lag : 2 * lag].min() > rise[lag] / 3:
             return lag
     loose = 4 * choose_lag(clipped).lag
     if 4 < loose <= len(values) // _FEWEST_LOOSE_CYCLES and curve[loose // 8] > _CLEAR_RISE:
         return loose
-    steps = np.diff(values)
-    turns = np.count_nonzero(steps[1:] * steps[:-1] < 0)
-    moving = np.count_nonzero(np.abs(steps) > 0)
-    smooth = 3 <= turns < moving / 4 and moving > 0.9 * len(values)
-    return min(int(2 * moving // turns), len(values) // 2) if smooth else 1
+    turns = turns_of_curve(values)
+    return min(2 * len(values) // turns, len(values) // 2) if turns and turns > 2 else 1
+
+
+def turns_of_curve(values: Floats) -> int | None:
+    """How often a smooth curve turns; None for a series that is rough, flat or full of holes."""
+    signs = np.sign(np.diff(values))
+    turns = int(np.count_nonzero(signs[1:] * signs[:-1] < 0))
+    moving = np.count_nonzero(np.abs(signs) == 1)
+    return turns if turns < moving / 4 and moving > 0.9 * len(values) else None
 
 
 def departures(values: Floats, cycle: int, bounds: Integers) -> list[FloatRows]:

@@ -29,6 +29,7 @@ from dynascope.kernel import kernel, reordering_kernel
 _LONGEST_LAG = 16
 _MOST_LAGS = 8
 _WAVES_A_SIDE = 20  # With more, slow wander would pass for a change; with fewer, little would.
+_LAGS_A_SIDE = 16  # A lag is read only if it fits this many times into the shorter side.
 _PLAIN_GROWTH = 2.5  # In standard errors.
 _SHRINKAGE = 1.0  # A bin's variance is padded with this much of the mean variance.
 _SOFTENING = 0.7  # Energies level off above this share of the mean, so no one direction rules.
@@ -73,6 +74,10 @@ class Dynamics(Aspect):
         basis, curves = cosines(count)[:waves], _parabolas(count, waves)
         slow = basis @ self.deviations(cells)
         slow *= np.sqrt(self.weights(_mean_squares(slow)))
+        # At a long lag, a short side holds too few separate windows to say anything.
+        shorter = min(split, count - split) * (cells.stops - cells.starts).mean() * self.block_size
+        usable = np.searchsorted(self.codebook.lag_of_bin, max(shorter / _LAGS_A_SIDE, 2), "right")
+        slow[:, usable : self.codebook.offsets[-1]] = 0
         energy = (slow @ slow.T).astype(np.float64)
         step = basis[:, :split].sum(axis=1, dtype=np.float64)
         step /= math.sqrt(step @ step)

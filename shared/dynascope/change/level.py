@@ -5,6 +5,7 @@ and any noise from white through autoregressive to a random walk.
 """
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -61,6 +62,22 @@ class Level(Aspect):
         before, after = (np.nanmean(self.values[a:b]) for a, b in pairwise(sides))
         earlier = np.nancumsum((self.values[low:high] - (before + after) / 2) * (before - after))
         return low + int(np.argmax(np.append(0.0, earlier)))
+
+
+def without_jumps(channel: Channel, jumps: Sequence[int]) -> Floats:
+    """The values less each jump, across which windows would otherwise take unusual shapes."""
+    if not jumps:
+        return channel.values
+    places = np.flatnonzero(~np.isnan(channel.values))
+    present, rises = channel.values[places], np.zeros(len(channel.values))
+    for jump, split in zip(jumps, np.searchsorted(places, jumps), strict=True):
+        before, after = (
+            present[:split][-channel.min_segment :],
+            present[split:][: channel.min_segment],
+        )
+        if len(before) and len(after):
+            rises[jump] = after.mean() - before.mean()
+    return channel.values - np.cumsum(rises)
 
 
 def _gains(means: Floats, times: Floats, splits: Integers, waves: int) -> Floats:

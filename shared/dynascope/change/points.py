@@ -11,10 +11,10 @@ from pydantic import Field
 from dynascope.analysis import Cost, Params, analysis
 from dynascope.arrays import Floats
 from dynascope.change.aspect import Channel, Kind
-from dynascope.change.cycle import cycle_length
+from dynascope.change.cycle import cycle_length, turns_of_curve
 from dynascope.change.dynamics import Dynamics
 from dynascope.change.histograms import ORDER
-from dynascope.change.level import Level
+from dynascope.change.level import Level, without_jumps
 from dynascope.change.result import ChangePoint, ChangePoints, Measures, Segment
 from dynascope.change.search import Found, find_changes
 from dynascope.execution import parallel_map
@@ -97,7 +97,7 @@ def change_points(
     searched = parallel_map(
         lambda row: _search(series, row, shortest, cycles[row], threshold), rows
     )
-    tracks = [track for pair in searched for track in pair]
+    tracks = [track for of_channel in searched for track in of_channel]
     changes = _join(series, tracks, shortest)
     segments = _segments(series, changes, tracks)
     changed = [name for change in changes for name in change.channels]
@@ -138,10 +138,15 @@ def _search(series: Series, row: int, shortest: int, cycle: int, threshold: floa
     if count < len(values):
         bounds = np.append(np.flatnonzero(~np.isnan(values)), len(values))[bounds]
     channel = Channel(values, bounds, count / blocks, shortest, cycle)
-    return [
-        _Track(series.channels[row], aspect.kind, find_changes(aspect(channel), threshold))
-        for aspect in (Dynamics, Level)
-    ]
+    jumps = find_changes(Level(channel), threshold)
+    tracks = [_Track(series.channels[row], "level", jumps)]
+    levelled = without_jumps(channel, [jump.sample for jump in jumps])
+    # Bare steps and plain curves have no dynamics, only rounding errors or a slope that glides.
+    bare = np.nanmax(levelled) - np.nanmin(levelled) < 1e-12 * np.ptp(series.extremes, axis=0)[row]
+    if not bare and turns_of_curve(np.diff(values)) not in (0, 1, 2):
+        changes = find_changes(Dynamics(channel._replace(values=levelled)), threshold)
+        tracks.append(_Track(series.channels[row], "dynamics", changes))
+    return tracks
 
 
 def _join(series: Series, tracks: list[_Track], min_segment: int) -> list[ChangePoint]:

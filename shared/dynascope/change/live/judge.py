@@ -64,13 +64,14 @@ class Judge:
         if score <= threshold:
             self.suspicion = 0
         else:
-            self.suspicion += HOPS if jolt > _PLAIN * threshold else 1
+            # Away from home a jolt may be the way back, which takes a whole window to tell.
+            self.suspicion += HOPS if jolt > _PLAIN * threshold and not self.home else 1
         # The baseline is held a while at half the threshold, or it would follow a gradual change.
         doubtful = score > threshold / 2 and self.current.waiting < _MOST_DOUBTFUL_HOPS
         self.current.learn(window, measures, suspect=doubtful or self.suspicion > 0)
         if self.state == "learning" and self._is_sparse(window):
             self.current.finish(self.current.windows)
-        if self.suspicion < _HOPS_TO_CHANGE:
+        if self.suspicion < _HOPS_TO_CHANGE or (self.home and self.calm):
             return None
         self.home = self.home or self.current
         self.current = Baseline.of(self.current.size, self.current.windows)

@@ -38,7 +38,7 @@ def unpack(newest_version: int, data: bytes) -> Any:
 
     try:
         version, content = json.loads(data[:offset], object_hook=decode)
-        newer = version > newest_version
+        newer, content = version > newest_version, dict(content)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError("This is not a Dynascope watch file, or it is damaged.") from error
     if newer:

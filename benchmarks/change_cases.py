@@ -1,0 +1,107 @@
+"""Series with and without changes, and the scores by which change detection is judged."""
+
+import json
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars
+
+import dynascope
+from dynascope.arrays import Floats
+
+STEADY_KINDS = ("white", "ar1", "rossler", "logistic", "season", "ramp", "growth", "walk")
+WEEK = 7 * 86_400
+
+
+def simulated(system: str, length: int, seed: int, **settings: float) -> Floats:
+    """A simulated series with mean 0 and variance 1."""
+    values = dynascope.simulate(system, length=length, seed=seed, **settings).series.values
+    return (values - values.mean()) / values.std()
+
+
+def steady(kind: str, length: int, seed: int) -> Floats:
+    """A series with no change in it. The seed also draws its period, noise and rate of drift."""
+    random = np.random.default_rng([seed, length])
+    noise, share = random.normal(size=length), np.arange(length) / length
+    match kind:
+        case "white":
+            return noise
+        case "walk":
+            return noise.cumsum()
+        case "ramp":
+            return noise + share * random.choice([1, 3, 10, 100, 1_000])
+        case "ar1":
+            return simulated(kind, length, seed, phi=random.choice([0.5, 0.8, 0.9, 0.95, 0.99]))
+        case "season" | "growth":
+            periods = [p for p in (7, 12, 24, 37.3, 50, 100, 168, 288, 1_440) if 4 * p < length]
+            phase = 2 * np.pi * (np.arange(length) / random.choice(periods) + random.random())
+            cycle = np.sin(phase) + random.choice([0, 0.5]) * np.sin(2 * phase + 1)
+            growth = random.choice([0.2, 0.5, 1, 3]) if kind == "growth" else 0
+            return cycle * (1 + growth * share) + noise * random.choice([0.02, 0.1, 0.3, 1])
+    return simulated(kind, length, seed)
+
+
+def into_chaos(periodic: int, chaotic: int, seed: int, noise: float = 0.05) -> Floats:
+    """A periodic Rössler flow and then a chaotic one, of the same mean and variance."""
+    parts = [simulated("rossler", periodic, seed, a=0.36), simulated("rossler", chaotic, seed)]
+    return np.concatenate(parts) + np.random.default_rng(seed).normal(0, noise, periodic + chaotic)
+
+
+def labelled_series(data: Path) -> Iterator[tuple[Floats, list[int]]]:
+    """The series of the Time Series Segmentation Benchmark, each with its change points."""
+    for line in (data / "tssb" / "desc.txt").read_text().split():
+        name, _, *changes = line.split(",")
+        yield np.loadtxt(data / "tssb" / f"{name}.txt"), [int(change) for change in changes]
+
+
+def covering(true: list[int], found: list[int], length: int) -> float:
+    """Each true segment's best Jaccard overlap with a found one, weighted by its length."""
+    candidates = list(pairwise([0, *found, length]))
+    return sum(
+        (b - a)
+        / length
+        * max((min(b, d) - max(a, c)) / (max(b, d) - min(a, c)) for c, d in candidates)
+        for a, b in pairwise([0, *true, length])
+    )
+
+
+class Replay(NamedTuple):
+    """How a watch with default settings did on one metric of the Numenta Anomaly Benchmark."""
+
+    weeks_learning: float
+    weeks_watching: float
+    caught: list[bool]  # For each labelled window after learning: was a change reported in it?
+    other_alarms: int  # Changes and stuck signals reported outside the labelled windows.
+
+
+def replay_metrics(data: Path) -> dict[str, Replay]:
+    labels = json.loads((data / "nab" / "anomaly_windows.json").read_text())
+    return {name: _replay(data / "nab" / name, windows) for name, windows in labels.items()}
+
+
+def _replay(path: Path, labelled: list[list[str]]) -> Replay:
+    table = polars.read_csv(path, schema={"timestamp": polars.String, "value": polars.Float64})
+    times, values = _seconds(table["timestamp"].to_list()), table["value"].to_numpy()
+    windows = [_seconds(window) for window in labelled]
+    watch, events, taken = dynascope.Watch(), [], 0
+    while watch.state == "learning":
+        stop = taken + watch.samples_until_scoring
+        events += watch.push(values[taken:stop], times[taken:stop])
+        taken = stop
+    events += watch.push(values[taken:], times[taken:])
+    ready = times[taken - 1]
+    changes = [event.time for event in events if event.kind == "changed"]
+    alarms = changes + [event.time for event in events if event.kind == "stuck"]
+    return Replay(
+        (ready - times[0]) / WEEK,
+        (times[-1] - ready) / WEEK,
+        [any(a <= time <= b for time in changes) for a, b in windows if b > ready],
+        sum(not any(a <= time <= b for a, b in windows) for time in alarms),
+    )
+
+
+def _seconds(moments: list[str]) -> Floats:
+    return np.array([moment[:19] for moment in moments], "datetime64[s]").astype(np.float64)

@@ -1,0 +1,150 @@
+"""Change points against claspy, their false alarms, and the accuracy and load of live watches."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+import dynascope
+from benchmarks import change_cases as cases
+from benchmarks.harness import Figure, Race
+from benchmarks.reference_data import reference_data
+from dynascope.arrays import Floats
+from dynascope.change import WatchOptions
+
+_KINDS = (*cases.STEADY_KINDS, "lorenz")
+_SERIES_BY_LENGTH = {500: 40, 2_000: 30, 10_000: 24, 100_000: 5, 1_000_000: 1}
+_SEED = 5_000  # Clear of the seeds on which constants were chosen.
+
+
+def entries() -> Iterator[Race | Figure]:
+    short = cases.into_chaos(1_500, 1_500, seed=1)
+    yield Race(
+        "change points, 3,000 points",
+        partial(_ours, short),
+        {"claspy": partial(_claspy, short)},
+        lambda ours, theirs: len(ours) == len(theirs) == 1 and abs(ours[0] - theirs[0]) < 300,
+    )
+    for length in (100_000, 1_000_000):
+        values = cases.into_chaos(length // 2, length // 2, seed=2)
+        yield Race(f"change points, {length:,} points", partial(_ours, values))
+    yield Figure("change points, the segmentation benchmark, beside claspy", _segmentation)
+    for kind in _KINDS:
+        yield Figure(f"steady series with a change point: {kind}", partial(_false_changes, kind))
+    for length in (10_000, 20_000, 100_000):
+        yield Figure(f"2% episodes found in {length:,} points", partial(_episodes, length))
+    for window in (500, 96):
+        yield Figure(f"watch, false alarms, window {window}", partial(_false_alarms, window))
+    yield Figure("watch, switches into chaos caught in four windows", _switches)
+    yield Figure("watch, server metrics", _metrics)
+    for window in (500, 96):
+        yield Figure(f"watch, 20,000 samples a second, window {window}", partial(_load, window))
+
+
+def _ours(values: Floats) -> list[int]:
+    return [change.index for change in dynascope.change_points(values).change_points]
+
+
+def _claspy(values: Floats) -> list[int]:
+    vars(np).setdefault("trapz", np.trapezoid)  # claspy still uses the name that NumPy dropped.
+    from claspy.segmentation import BinaryClaSPSegmentation
+
+    return sorted(BinaryClaSPSegmentation(n_jobs=1).fit_predict(values).tolist())
+
+
+def _segmentation() -> str:
+    """Each method runs once over all the series, after a first call that compiles it."""
+    labelled = list(cases.labelled_series(reference_data()))
+    outcomes = []
+    for method in (_ours, _claspy):
+        method(labelled[0][0])
+        start = time.perf_counter()
+        scores = [cases.covering(true, method(values), len(values)) for values, true in labelled]
+        outcomes.append((np.mean(scores), time.perf_counter() - start))
+    (ours, our_time), (theirs, their_time) = outcomes
+    return (
+        f"{len(labelled)} series: covering {ours:.3f} in {our_time:.2f} s; "
+        f"claspy {theirs:.3f} in {their_time:.1f} s; {their_time / our_time:.0f}x"
+    )
+
+
+def _false_changes(kind: str) -> str:
+    found = {
+        length: sum(
+            bool(_ours(cases.steady(kind, length, seed))) for seed in range(_SEED, _SEED + count)
+        )
+        for length, count in _SERIES_BY_LENGTH.items()
+    }
+    return f"{sum(found.values())} of {sum(_SERIES_BY_LENGTH.values())}; by length {found}"
+
+
+def _episodes(length: int) -> str:
+    pairs = [("white", "sine"), ("white", "ar1"), ("ar1", "white"), ("periodic", "rossler")]
+    pairs += [("rossler", "periodic")]
+    size, found, runs = length // 50, 0, 4 * len(pairs)
+
+    def make(kind: str, count: int, seed: int) -> Floats:
+        known = {"white": ("ar1", {"phi": 0.0}), "periodic": ("rossler", {"a": 0.3})}
+        system, settings = known.get(kind, (kind, {}))
+        return cases.simulated(system, count, seed, **settings)
+
+    for seed in range(runs):
+        usual, odd = pairs[seed % len(pairs)]
+        values, start = make(usual, length, seed), int(length * (0.1 + 0.8 * seed / runs))
+        values[start : start + size] = make(odd, size, runs + seed)
+        changes = _ours(values)
+        found += len(changes) == 2 and np.allclose(changes, [start, start + size], 0, size / 4)
+    return f"{found} of {runs}"
+
+
+def _false_alarms(window: int) -> str:
+    runs, windows = 8, 250
+    alarms = {
+        kind: sum(
+            event.kind == "changed"
+            for seed in range(_SEED, _SEED + runs)
+            for event in _watch(window).push(cases.steady(kind, window * (20 + windows), seed))
+        )
+        for kind in _KINDS
+    }
+    return f"in {runs * windows:,} windows of each kind: {alarms}"
+
+
+def _switches() -> str:
+    delays = []
+    for seed in range(100):
+        start = 11_000 + 37 * seed
+        events = _watch(500).push(cases.into_chaos(start, 2_000, seed))
+        delays += [(event.index - start) / 500 for event in events[:1] if event.index >= start]
+    return f"{len(delays)} of 100; median delay {np.median(delays):.1f} windows"
+
+
+def _metrics() -> str:
+    replays = cases.replay_metrics(reference_data()).values()
+    caught = [hit for replay in replays for hit in replay.caught]
+    weekly = sum(r.other_alarms for r in replays) / sum(r.weeks_watching for r in replays)
+    return (
+        f"watching after {7 * max(r.weeks_learning for r in replays):.1f} days at most; "
+        f"{sum(caught)} of {len(caught)} labelled windows; {weekly:.2f} other alarms a week"
+    )
+
+
+def _load(window: int) -> str:
+    """A watch is loaded, given just the samples that it asks for, and stored again."""
+    values = cases.steady("ar1", 200 * window, seed=0)
+    times, taken = 1.7e9 + np.arange(len(values)) / 20, 50 * window
+    watch = _watch(window)
+    watch.push(values[:taken], times[:taken])
+    stored, start = watch.to_bytes(), time.process_time()
+    while taken < len(values):
+        watch = dynascope.Watch.from_bytes(stored)
+        stop = taken + watch.samples_until_scoring
+        watch.push(values[taken:stop], times[taken:stop])
+        stored, taken = watch.to_bytes(), stop
+    share = (time.process_time() - start) * 20_000 / (150 * window)
+    return f"{share:.0%} of a core; {len(stored) / 1_000:.0f} kB a watch"
+
+
+def _watch(window: int) -> dynascope.Watch:
+    return dynascope.Watch(WatchOptions(window=window))

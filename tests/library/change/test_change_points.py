@@ -1,0 +1,187 @@
+import csv
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks import change_cases as cases
+from benchmarks.change_cases import simulated
+from dynascope import TooShortError, change_points
+
+
+def noise(length, seed=0):
+    return np.random.default_rng(seed).normal(size=length)
+
+
+def tone(length, seed=0):
+    return simulated("sine", length, seed, period=20.3, noise=0.3)
+
+
+def indices(values, **params):
+    return [change.index for change in change_points(values, **params).change_points]
+
+
+def test_returns_to_earlier_behaviour_share_a_regime():
+    parts = [noise(1_000), tone(1_200), noise(900, 1), simulated("ar1", 1_500, 0), tone(1_000, 1)]
+    result = change_points(np.concatenate(parts), step=0.5)
+    found = [change.index for change in result.change_points]
+    assert found == pytest.approx([1_000, 2_200, 3_100, 4_600], abs=15)
+    assert [change.time for change in result.change_points] == [index / 2 for index in found]
+    assert {tuple(change.kinds) for change in result.change_points} == {("dynamics",)}
+    assert [segment.regime for segment in result.segments] == [0, 1, 0, 2, 1]
+    assert [segment.start for segment in result.segments] == [0, *found]
+    assert result.segments[-1].stop == 5_600
+    assert "back to regime 0" in result.summary()[2]
+
+
+def test_segments_carry_their_measures():
+    values = np.r_[noise(800), 5 + 2 * tone(700)]
+    result = change_points(values)
+    first, second = (segment.measures["value"] for segment in result.segments)
+    assert result.change_points[0].kinds == ["dynamics", "level"]
+    assert second.mean == pytest.approx(values[result.segments[1].start :].mean())
+    assert second.standard_deviation == pytest.approx(2, abs=0.1)
+    assert first.permutation_entropy > 0.99 > second.permutation_entropy
+    rows = list(csv.DictReader(result.files()["segments.csv"]().decode().splitlines()))
+    assert [float(row["mean"]) for row in rows] == [first.mean, second.mean]
+
+
+@pytest.mark.parametrize(
+    ("background", "jump"),
+    [
+        (noise(3_000), 1.5),
+        (noise(3_000) + np.arange(3_000) / 30, 5),
+        (noise(3_000).cumsum(), 60),
+        (tone(3_000), 1),
+        (np.zeros(3_000), 1e-6),
+    ],
+    ids=["noise", "ramp", "walk", "season", "flat"],
+)
+def test_a_jump_in_level_is_found_on_any_background(background, jump):
+    (change,) = change_points(background + jump * (np.arange(3_000) >= 1_700)).change_points
+    assert change.index == pytest.approx(1_700, abs=12)
+    assert "level" in change.kinds
+
+
+def test_a_staircase_of_amplitudes_is_not_taken_for_drift():
+    values = noise(4_000) * np.repeat([1, 2, 4, 8], 1_000)
+    assert indices(values) == pytest.approx([1_000, 2_000, 3_000], abs=30)
+
+
+def test_a_slight_change_in_the_shape_of_a_season_is_found():
+    values = np.sin(2 * np.pi * np.arange(4_800) / 48) + noise(4_800) / 200
+    values[3_007::48] += 0.04
+    assert indices(values) == pytest.approx([3_000], abs=100)
+
+
+@pytest.mark.parametrize("length", [50_000, 300_000])
+def test_an_episode_of_a_fiftieth_is_found(length):
+    values, start, size = simulated("rossler", length, 0, a=0.36), length * 3 // 5, length // 50
+    values[start : start + size] = simulated("rossler", size, 0)
+    result = change_points(values + noise(length) / 20)
+    found = [change.index for change in result.change_points]
+    assert found == pytest.approx([start, start + size], abs=size / 10)
+    assert [segment.regime for segment in result.segments] == [0, 1, 0]
+
+
+def test_series_without_a_change_seldom_get_one():
+    lengths = [500] * 8 + [2_000] * 6 + [10_000] * 5 + [100_000]
+    alarmed = [
+        kind
+        for kind in cases.STEADY_KINDS
+        for seed, length in enumerate(lengths)
+        if indices(cases.steady(kind, length, seed))
+    ]
+    assert len(alarmed) <= 0.05 * len(cases.STEADY_KINDS) * len(lengths)
+    assert max(map(alarmed.count, cases.STEADY_KINDS)) <= 2
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.arange(5_000) * 0.1,
+        np.exp(np.arange(2_000) / 500),
+        np.sin(2 * np.pi * np.arange(50_000) / 24),
+        np.round(np.arange(5_000) / 70) * 0.1,
+        np.arange(5_000) % 100 < 30,
+        np.random.default_rng(0).standard_cauchy(5_000),
+        np.where(np.arange(5_000) == 2_000, 1e30, noise(5_000)),
+        1e9 + noise(5_000),
+    ],
+    ids=["line", "exponential", "sine", "stairs", "square", "cauchy", "spike", "offset"],
+)
+def test_clean_coarse_and_spiky_series_have_no_change(values):
+    assert indices(values) == []
+
+
+def test_holes_neither_make_nor_hide_a_change():
+    ticks = np.arange(6_000)
+    holes = (abs(ticks - 1_200) < 300) | ((ticks > 4_000) & (noise(6_000, 5) > 0.6))
+    assert indices(np.where(holes, np.nan, noise(6_000) + ticks / 100)) == []
+    result = change_points(np.where(holes, np.nan, np.r_[noise(3_000), tone(3_000)]))
+    assert [change.index for change in result.change_points] == pytest.approx([3_000], abs=15)
+    assert f"{100 * holes.mean():.3g}% of the values are missing" in result.warnings[0]
+
+
+def test_changes_name_the_channels_behind_them():
+    table = noise(4_000 * 8).reshape(-1, 8)
+    table[1_500:, 2] = tone(2_500)
+    table[1_500:, 4] *= 2
+    table[3_000:, 5] += 3
+    table[:, 6], table[:, 7] = 1.0, np.nan
+    result = change_points(table)
+    assert [change.index for change in result.change_points] == pytest.approx(
+        [1_500, 3_000], abs=15
+    )
+    assert [sorted(change.channels) for change in result.change_points] == [["3", "5"], ["6"]]
+    assert result.segments[0].measures["8"].mean is None
+    assert "'7', '8'" in result.warnings[-1]
+    assert [axes.get_ylabel() for axes in result.plot().axes[:3]] == ["3", "5", "6"]
+
+
+def test_min_segment_bounds_the_segments():
+    values = np.r_[noise(2_000), tone(300), noise(2_000, 1)]
+    assert indices(values) == pytest.approx([2_000, 2_300], abs=15)
+    assert min(np.diff([0, *indices(values, min_segment=1_000), 4_300])) >= 1_000
+    with pytest.raises(TooShortError, match="at least 6,000 samples"):
+        change_points(values, min_segment=3_000)
+
+
+def test_a_slow_regular_switch_is_a_season_unless_min_segment_says_otherwise():
+    values = np.tile(np.repeat([0, 3], 500), 4) + noise(4_000)
+    result = change_points(values)
+    assert result.change_points == []
+    assert "Set `min_segment`" in result.warnings[0]
+    assert indices(values, min_segment=50) == pytest.approx(range(500, 4_000, 500), abs=10)
+
+
+def test_sensitivity_moves_the_threshold():
+    values = np.r_[noise(1_000), noise(1_000, 1) + 1]
+    assert len(indices(values, sensitivity=0.3)) == 0
+    assert len(indices(values)) == 1
+    assert len(indices(values, sensitivity=10)) > 1
+
+
+@given(
+    length=st.integers(80, 700),
+    scale=st.sampled_from([1e-90, 1.0, 1e90]),
+    holes=st.sampled_from([0, 0.1, 0.6, 0.95]),
+    levels=st.sampled_from([0.3, 2, 1e6]),
+    min_segment=st.sampled_from(["auto", 16, 40]),
+    sensitivity=st.sampled_from([1, 10]),
+)
+def test_segments_always_tile_the_series(length, scale, holes, levels, min_segment, sensitivity):
+    values = np.round(noise(length, length).cumsum() * levels) * scale
+    values[1:][np.random.default_rng(length).random(length - 1) < holes] = np.nan
+    result = change_points(values, min_segment=min_segment, sensitivity=sensitivity)
+    cuts = [0, *(change.index for change in result.change_points), length]
+    assert [(s.start, s.stop) for s in result.segments] == list(pairwise(cuts))
+    assert min(np.diff(cuts)) >= result.params["min_segment"]
+
+
+def test_covering_on_the_segmentation_benchmark_beats_clasp(data):
+    scores = [cases.covering(true, indices(v), len(v)) for v, true in cases.labelled_series(data)]
+    assert len(scores) == 38
+    assert np.mean(scores) > 0.839

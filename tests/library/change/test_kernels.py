@@ -1,0 +1,111 @@
+"""The pieces of the search, each against a slow and obvious version."""
+
+from itertools import combinations, pairwise
+
+import numpy as np
+import ordpy
+import pytest
+import scipy.stats
+
+from benchmarks.change_cases import simulated, steady
+from dynascope.change import histograms
+from dynascope.change.aspect import Cells, Channel, running_sums
+from dynascope.change.cycle import cycle_length, departures
+from dynascope.change.dynamics import Dynamics, _normal_score
+from dynascope.change.histograms import PATTERNS, SHAPES, Codebook, count_patterns
+from dynascope.change.search import _partition
+
+
+@pytest.fixture
+def holed():
+    values = steady("white", 1_500, seed=0)
+    values[[3, 400, 401, 1_200]] = np.nan
+    return values
+
+
+def test_pattern_counts_match_ordpy():
+    values = steady("ar1", 600, seed=0)
+    counts = np.zeros((1, PATTERNS), np.int32)
+    count_patterns(values, 3, np.array([0, 600]), counts)
+    _, shares = ordpy.ordinal_distribution(values, dx=4, taux=3)
+    np.testing.assert_allclose(np.sort(counts[counts > 0]) / counts.sum(), np.sort(shares))
+
+
+def test_shapes_are_counted_in_the_block_of_their_centre(holed):
+    lag, bounds = 2, np.array([0, 100, 777, 1_500])
+    book = Codebook(holed, [lag])
+    expected = np.zeros((3, book.offsets[-1]), int)
+    for (filters, levels), edges, offset in zip(
+        SHAPES, book.edges[0], book.offsets[1:], strict=False
+    ):
+        span = (filters.shape[1] - 1) * lag
+        widths = np.diff(edges).mean(axis=1)
+        for start in range(len(holed) - span):
+            outputs = filters @ book.values[start : start + span + 1 : lag]
+            outputs += widths * histograms._DITHER[:, start % histograms._CHUNK]
+            if not np.isnan(outputs).any():
+                code = (outputs[:, np.newaxis] > edges).sum(axis=1) @ levels ** np.arange(3)
+                expected[
+                    np.searchsorted(bounds, start + span // 2, "right") - 1, offset + code
+                ] += 1
+    np.testing.assert_array_equal(book.count(bounds)[:, PATTERNS:], expected[:, PATTERNS:])
+
+
+def test_deviations_allow_for_each_cells_own_number_of_windows(holed):
+    aspect = Dynamics(Channel(holed, np.arange(0, 1_501, 10), 10.0, 40, 1))
+    edges = np.array([0, 30, 45, 100])
+    counts = np.diff(aspect.totals[edges], axis=0).astype(float)
+    expected = [
+        table - scipy.stats.contingency.margins(table)[0] * table.sum(axis=0) / table.sum()
+        for table in np.split(counts, aspect.offsets[1:-1], axis=1)
+    ]
+    np.testing.assert_allclose(
+        aspect.deviations(Cells.between(edges)), np.hstack(expected), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_partition_is_the_best_of_all(seed):
+    rows = np.random.default_rng(seed).normal(size=(11, 3)).astype(np.float32)
+    sums = running_sums(rows)
+    np.testing.assert_allclose(sums[1:], rows.cumsum(axis=0), atol=1e-5)
+    previous = np.zeros(12, np.int64)
+    _partition((sums @ sums.T).astype(float), 2.0, 2, previous)
+    found = [11]
+    while found[0]:
+        found.insert(0, previous[found[0]])
+
+    def cost(cuts):
+        return sum(
+            (b - a) * rows[a:b].var(axis=0).sum() + 2 if b - a >= 2 else np.inf
+            for a, b in pairwise(cuts)
+        )
+
+    every = [[0, *inner, 11] for k in range(5) for inner in combinations(range(1, 11), k)]
+    assert found == min(every, key=cost)
+
+
+@pytest.mark.parametrize(("above", "below", "ratio"), [(1, 30, 12), (5, 20, 4), (10, 50, 9)])
+def test_the_normal_score_matches_the_f_distribution(above, below, ratio):
+    weights = np.repeat([1 / above, -ratio / below], [above, below])
+    exact = scipy.stats.norm.isf(scipy.stats.f.sf(ratio, above, below))
+    assert _normal_score(weights) == pytest.approx(exact, abs=0.05)
+
+
+def test_the_cycle_is_found_under_a_trend_and_not_in_noise():
+    ticks, noise = np.arange(4_000), steady("white", 4_000, seed=1)
+    day = np.sin(2 * np.pi * ticks / 24)
+    assert cycle_length(day + ticks / 50 + noise / 3) == 24
+    assert cycle_length(day - 1.5 * (ticks % 168 >= 120) + noise / 10) == 168
+    assert cycle_length(noise) == cycle_length(noise.cumsum()) == 1
+    assert 40 < cycle_length(simulated("lorenz", 10_000, seed=0, step=0.01)) < 120
+
+
+def test_departures_single_out_the_phase_that_changed():
+    noise, bounds = steady("white", 2_000, seed=2), np.array([0, 1_000, 2_000])
+    values = np.sin(2 * np.pi * np.arange(2_000) / 20) + noise / 100
+    values[1_007::20] += 0.03
+    steps = departures(values, 20, bounds)[0]
+    assert (steps[1, :-1].argmax(), steps[1, :-1].argmin()) == (7, 8)
+    np.testing.assert_allclose(steps.sum(axis=1), 1_000)
+    assert departures(noise, 20, bounds) == []
