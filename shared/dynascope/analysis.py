@@ -25,6 +25,7 @@ from dynascope.series import Series, as_series
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 T = TypeVar("T")
+Group = TypeVar("Group", bound=Options)
 Params = dict[str, Any]
 
 
@@ -42,7 +43,8 @@ class Declaration:
     """What a signature cannot say about an analysis. Use it as a decorator.
 
     A hook is called with `series` and any parameters that its own signature names; with
-    `**rest`, it gets all the parameters.
+    `**rest`, it gets all the parameters. Parameters that other analyses nest are declared once, as
+    a class of `Options`: the function and its hooks then take `series` and `options`.
 
     Attributes:
         cost: Forecasts time and memory, quickly. Parameters may still be "auto".
@@ -66,6 +68,8 @@ class Declaration:
     papers: Sequence[str] = ()
 
     @overload
+    def __call__(self, function: Callable[[Series, Group], R]) -> "SeriesAnalysis[..., R]": ...
+    @overload
     def __call__(self, function: Callable[Concatenate[Series, P], R]) -> "SeriesAnalysis[P, R]": ...
     @overload
     def __call__(self, function: Callable[P, R]) -> "Generator[P, R]": ...
@@ -86,6 +90,7 @@ class Analysis(Generic[R]):
         self.declared = declared
         self.name = function.__name__
         self.takes_series = "series" in _names(function)
+        self._group: type[Options] | None = function.__annotations__.get("options")
         self.description = inspect.getdoc(function) or ""
         self.summary = " ".join(self.description.partition("\n\n")[0].split())
 
@@ -97,19 +102,21 @@ class Analysis(Generic[R]):
     @cached_property
     def parameters(self) -> type[Options]:
         """The function's keyword parameters, as a model."""
+        title = self.name.title().replace("_", "") + "Params"
+        if self._group:
+            return create_model(title, __base__=self._group)
         hints = get_type_hints(self.function, include_extras=True)
         fields: dict[str, Any] = {
             name: (hints[name], ... if found.default is found.empty else found.default)
             for name, found in inspect.signature(self.function).parameters.items()
             if name != "series"
         }
-        title = self.name.title().replace("_", "")
-        return create_model(f"{title}Params", __base__=Options, **fields)
+        return create_model(title, __base__=Options, **fields)
 
     def validate(self, params: Mapping[str, Any]) -> Params:
         """Check types and ranges, and fill in the defaults."""
         try:
-            return dict(self.parameters.model_validate(params))
+            return vars(self.parameters.model_validate(params))
         except ValidationError as error:
             raise InputError(explain(error.errors())) from None
 
@@ -118,19 +125,19 @@ class Analysis(Generic[R]):
         if series is not None and not self.declared.several_channels:
             series.require_one_channel(self.name)
         if self.declared.check:
-            _call(self.declared.check, series, params)
+            _call(self.declared.check, series, self._arguments(params))
         if series is not None and not self.declared.takes_constant:
             series.require_variation()
 
     def cost(self, series: Series | None, params: Params) -> Cost:
-        return _call(self.declared.cost, series, params)
+        return _call(self.declared.cost, series, self._arguments(params))
 
     def resolve(self, series: Series, params: Params) -> Params:
         """`params`, with the automatic ones fixed at what suits `series`."""
         self.check(series, params)
         if not self.declared.resolve:
             return params
-        return self.validate(params | _call(self.declared.resolve, series, params))
+        return self.validate(params | _call(self.declared.resolve, series, self._arguments(params)))
 
     def run(self, series: Series | None, params: Params) -> R:
         """Check and compute. `params` have been validated."""
@@ -138,14 +145,24 @@ class Analysis(Generic[R]):
             noted = self.run(replace(series, notes=()), params)
             return noted.model_copy(update={"warnings": [*series.notes, *noted.warnings]})
         self.check(series, params)
-        result = self.function(series, **params) if self.takes_series else self.function(**params)
+        given = self._arguments(params)
+        result = self.function(series, **given) if self.takes_series else self.function(**given)
         return result.model_copy(update={"params": plain(params | result.params)})
+
+    def _arguments(self, params: Params) -> Params:
+        return {"options": self._group(**params)} if self._group else params
 
     def __repr__(self) -> str:
         return f"<analysis {self.name}>"
 
 
 class SeriesAnalysis(Analysis[R], Generic[P, R]):
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """What `help` and editors show."""
+        inputs = list(inspect.signature(self.__call__).parameters.values())[:2]
+        return inspect.Signature([*inputs, *inspect.signature(self.parameters).parameters.values()])
+
     def __call__(
         self, values: Any, step: float | None = None, *args: P.args, **params: P.kwargs
     ) -> R:
@@ -162,7 +179,8 @@ class Generator(Analysis[R], Generic[P, R]):
 
 def plain(params: Params) -> Params:
     """`params` with each group of options as a dict, ready to be sent again."""
-    return {k: v.model_dump() if isinstance(v, Options) else v for k, v in params.items()}
+    # `isinstance` is slow on pydantic's classes, and this runs on every call.
+    return {k: v.model_dump() if Options in type(v).__mro__ else v for k, v in params.items()}
 
 
 @cache

@@ -45,14 +45,30 @@ def ranks_in(_typing: Any, array: Any, ranks: Any, first: Any, count: Any) -> An
 def in_spheres(_typing: Any, array: Any, offsets: Any, one: Any, other: Any, limit: Any) -> Any:
     """Bit i is whether the states at one + i and other + i are within the squared `limit`."""
     signature = types.uint64(array, offsets, types.intp, types.intp, types.float64)
-    return signature, partial(_sum_squares, one_centre=False)
+    return signature, partial(_within, squared=True, one_centre=False)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def in_sphere(_typing: Any, array: Any, offsets: Any, start: Any, centre: Any, limit: Any) -> Any:
     """Bit i is whether the states at start + i and `centre` are within the squared `limit`."""
     signature = types.uint64(array, offsets, types.intp, types.intp, types.float64)
-    return signature, partial(_sum_squares, one_centre=True)
+    return signature, partial(_within, squared=True, one_centre=True)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def in_two_spheres(
+    _typing: Any, array: Any, offsets: Any, start: Any, centre: Any, low: Any, high: Any
+) -> Any:
+    """What `in_sphere` gives for each of two limits."""
+    return _for_two_limits(array, offsets), partial(_within, squared=True, one_centre=True)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def in_two_cubes(
+    _typing: Any, array: Any, offsets: Any, start: Any, centre: Any, low: Any, high: Any
+) -> Any:
+    """The same under the Chebyshev metric."""
+    return _for_two_limits(array, offsets), partial(_within, squared=False, one_centre=True)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -82,7 +98,15 @@ def _on_64_values(compare: Callable[..., Any]) -> Callable[..., Any]:
     return build
 
 
-def _sum_squares(context: Any, builder: Any, signature: Any, args: Any, one_centre: bool) -> Any:
+def _for_two_limits(array: Any, offsets: Any) -> Any:
+    words = types.UniTuple(types.uint64, 2)
+    return words(array, offsets, types.intp, types.intp, types.float64, types.float64)
+
+
+def _within(
+    context: Any, builder: Any, signature: Any, args: Any, squared: bool, one_centre: bool
+) -> Any:
+    """Code that measures 64 distances, and gives a word for each limit."""
     array, offsets = (
         context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 1)
     )
@@ -94,9 +118,19 @@ def _sum_squares(context: Any, builder: Any, signature: Any, args: Any, one_cent
         else:
             centres = _loaded(builder, data, args[3])
         step = builder.fsub(_loaded(builder, data, args[2]), centres)
-        builder.store(builder.fadd(builder.load(total), builder.fmul(step, step)), total)
-    within = builder.fcmp_ordered("<=", builder.load(total), _repeated(builder, args[4]))
-    return builder.bitcast(within, ir.IntType(64))
+        so_far = builder.load(total)
+        if squared:
+            builder.store(builder.fadd(so_far, builder.fmul(step, step)), total)
+        else:
+            size = _absolute(builder, step)
+            builder.store(
+                builder.select(builder.fcmp_ordered(">", so_far, size), so_far, size), total
+            )
+    masks = (
+        builder.fcmp_ordered("<=", builder.load(total), _repeated(builder, x)) for x in args[4:]
+    )
+    words = [builder.bitcast(mask, ir.IntType(64)) for mask in masks]
+    return context.make_tuple(builder, signature.return_type, words) if words[1:] else words[0]
 
 
 def _loaded(builder: Any, data: Any, position: Any) -> Any:
@@ -111,10 +145,15 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(index, 64)(None))
 
 
+def _absolute(builder: Any, vector: Any) -> Any:
+    kind = ir.FunctionType(vector.type, [vector.type])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.fabs.v64f64"), [vector]
+    )
+
+
 def _absolute_at_most(builder: Any, left: Any, right: Any, limit: Any) -> Any:
-    kind = ir.FunctionType(left.type, [left.type])
-    absolute = cgutils.get_or_insert_function(builder.module, kind, "llvm.fabs.v64f64")
-    return builder.fcmp_ordered("<=", builder.call(absolute, [builder.fsub(left, right)]), limit)
+    return builder.fcmp_ordered("<=", _absolute(builder, builder.fsub(left, right)), limit)
 
 
 def _unsigned_below(builder: Any, left: Any, right: Any, count: Any) -> Any:

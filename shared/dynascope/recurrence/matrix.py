@@ -11,6 +11,7 @@ from dynascope.embedding.states import Metric, complete_times
 from dynascope.errors import InputError
 from dynascope.execution import parallel_map
 from dynascope.recurrence import walks
+from dynascope.recurrence.sifting import Sieve
 from dynascope.series import Series
 
 # One task of a walk compares about this many values.
@@ -161,14 +162,13 @@ class RecurrenceMatrix:
         """
         kept = np.empty(4 * max(self.states, 1_024))
         sample = self._sample(len(kept) // 3) if count > len(kept) else kept[:0]
+        sieve = Sieve(self.values, self.delays, self.times, self._euclidean, self.theiler)
         floor, ceiling, share, stalled = 0.0, np.inf, rank / count, False
         while True:
             low, high, part = _bracket(sample, share, floor, ceiling, stalled)
             stride = 1 if part * count < len(kept) else int(3 * part * count / len(kept))
             under = float(np.nextafter(low, -1)) if low else -1.0
-            below, inside, held = walks.sift_pairs(
-                self._layout, under, high, max(self.theiler, 1), stride, kept
-            )
+            below, inside, held = sieve.sift(under, high, stride, kept)
             if rank < below:
                 ceiling, sample = under, kept[:0]
             elif rank >= below + inside:

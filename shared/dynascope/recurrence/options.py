@@ -22,78 +22,61 @@ _LONGEST = 100_000_000
 _MOST_COORDINATES = 100
 _CHANNELS_ASKED_FOR_A_LAG = 16
 
-Dimension = Annotated[
-    Annotated[int, Field(ge=1, le=_MOST_COORDINATES)] | Auto | None,
-    Field(
-        description="How many delayed values of each channel make a state. Automatic: by false "
-        "nearest neighbours, or 1 for several channels, which are a state already."
-    ),
-]
-Lag = Annotated[
-    Annotated[int, Field(ge=1, le=_LONGEST)] | Auto | None,
-    Field(description="The samples between those values. Automatic: about a quarter of a cycle."),
-]
-Delays = Annotated[
-    Annotated[
-        list[Annotated[int, Field(ge=0, le=_LONGEST)]],
-        Field(min_length=1, max_length=_MOST_COORDINATES),
-    ]
-    | None,
-    Field(description="Uneven delays, such as [0, 4, 18], in place of `dimension` and `lag`."),
-]
-Threshold = Annotated[
-    Annotated[float, Field(ge=0, le=1e120)] | None,
-    Field(
-        description="States recur when they are at most this far apart: in standard deviations, "
-        "or in the series' unit if `standardize` is off. Give this or `rate`."
-    ),
-]
-Rate = Annotated[
-    Annotated[float, Field(gt=0, lt=1)] | None,
-    Field(
-        description="The share of all pairs of states that should recur; it sets the threshold. "
-        f"{DEFAULT_RATE} unless `threshold` is given."
-    ),
-]
-Distance = Annotated[
-    Metric,
-    Field(description="The distance of two states: their largest difference, or a straight line."),
-]
 LagCount = Annotated[int, Field(ge=2, le=_LONGEST)]
-Lags = Annotated[
-    LagCount | Auto,
-    Field(
-        description="How many lags to measure, from 0. Automatic: half the number of states, "
-        f"at most {DEFAULT_LAGS:,}."
-    ),
-]
-Theiler = Annotated[
-    int,
-    Field(
-        ge=0,
-        le=_LONGEST,
-        description="Leaves out pairs of states fewer than this many samples apart, which are "
-        "close only because the series is smooth. 1 leaves out the main diagonal alone.",
-    ),
-]
-Standardize = Annotated[
-    bool,
-    Field(description="Divides each channel by its standard deviation, so that all count alike."),
-]
+_Delay = Annotated[int, Field(ge=0, le=_LONGEST)]
+
+MARWAN = (
+    "N. Marwan, M. C. Romano, M. Thiel and J. Kurths, Recurrence plots for the analysis of "
+    "complex systems, Physics Reports 438, 237-329 (2007)."
+)
 
 
 class RecurrenceOptions(Options):
-    """The parameters of `recurrence`, for an analysis that builds on it."""
+    """What makes a state, and when two states recur."""
 
-    dimension: Dimension = "auto"
-    lag: Lag = "auto"
-    delays: Delays = None
-    threshold: Threshold = None
-    rate: Rate = None
-    metric: Distance = "chebyshev"
-    lags: Lags = "auto"
-    theiler: Theiler = 0
-    standardize: Standardize = True
+    dimension: Annotated[int, Field(ge=1, le=_MOST_COORDINATES)] | Auto | None = Field(
+        default="auto",
+        description="How many delayed values of each channel make a state. Automatic: by false "
+        "nearest neighbours, or 1 for several channels, which are a state already.",
+    )
+    lag: Annotated[int, Field(ge=1, le=_LONGEST)] | Auto | None = Field(
+        default="auto",
+        description="The samples between those values. Automatic: about a quarter of a cycle.",
+    )
+    delays: Annotated[list[_Delay], Field(min_length=1, max_length=_MOST_COORDINATES)] | None = (
+        Field(
+            default=None,
+            description="Uneven delays, such as [0, 4, 18], in place of `dimension` and `lag`.",
+        )
+    )
+    threshold: Annotated[float, Field(ge=0, le=1e120)] | None = Field(
+        default=None,
+        description="States recur when they are at most this far apart: in standard deviations, "
+        "or in the series' unit if `standardize` is off. Give this or `rate`.",
+    )
+    rate: Annotated[float, Field(gt=0, lt=1)] | None = Field(
+        default=None,
+        description="The share of all pairs of states that should recur; it sets the threshold. "
+        f"{DEFAULT_RATE} unless `threshold` is given.",
+    )
+    metric: Metric = Field(
+        default="chebyshev",
+        description="The distance of two states: their largest difference, or a straight line.",
+    )
+    lags: LagCount | Auto = Field(
+        default="auto",
+        description="How many lags to measure, from 0. Automatic: half the number of states, "
+        f"at most {DEFAULT_LAGS:,}.",
+    )
+    theiler: _Delay = Field(
+        default=0,
+        description="Leaves out pairs of states fewer than this many samples apart, which are "
+        "close only because the series is smooth. 1 leaves out the main diagonal alone.",
+    )
+    standardize: bool = Field(
+        default=True,
+        description="Divides each channel by its standard deviation, so that all count alike.",
+    )
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -151,11 +134,13 @@ class RecurrenceOptions(Options):
         """The cost of one tau-recurrence rate."""
         states = max(self.states(len(series)), 0)
         pairs = states * self.lag_count(len(series)) * (2 if any(series.missing) else 1)
+        memory = 5 * series.data.nbytes + 4e7
         if states <= self._most_exact(len(series)):
             pairs += states**2 * (3 if self.threshold is None else 1) // 2
+            memory += 8 * states * len(series.data) * len(self._known_delays())
         choosing = 2e-3 if self.dimension == "auto" and not self.delays else 0
         seconds = 3e-4 + choosing + pairs * self.seconds_per_pair(series) + 3e-8 * series.data.size
-        return Cost(seconds, 5 * series.data.nbytes + 4e7, "`lags`, or the length with `slice`")
+        return Cost(seconds, memory, "`lags`, or the length with `slice`")
 
     def seconds_per_pair(self, series: Series) -> float:
         delays = max(len(self._known_delays()), 1 if isinstance(self.dimension, int) else 3)

@@ -1,6 +1,6 @@
 """The `rqa` analysis: measures of the lines in a recurrence plot."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,26 +10,24 @@ from dynascope.arrays import Integers
 from dynascope.errors import InputError
 from dynascope.execution import stage
 from dynascope.parameters import Auto
-from dynascope.recurrence import hooks
 from dynascope.recurrence.matrix import Lines
-from dynascope.recurrence.options import (
-    DEFAULT_LAGS,
-    Delays,
-    Dimension,
-    Distance,
-    Lag,
-    LagCount,
-    Rate,
-    RecurrenceOptions,
-    Standardize,
-    Theiler,
-    Threshold,
-)
+from dynascope.recurrence.options import DEFAULT_LAGS, MARWAN, LagCount, RecurrenceOptions
 from dynascope.recurrence.results import Rqa, matrix_fields
 from dynascope.series import Series
 
 # The automatic band holds the whole matrix up to this many states, and as many pairs past it.
 _MOST_STATES_IN_FULL = 60_000
+
+
+class RqaOptions(RecurrenceOptions):
+    lags: LagCount | Auto = Field(
+        default="auto",
+        description="Compares only states fewer than this many samples apart. Automatic: all "
+        f"of them up to {_MOST_STATES_IN_FULL:,} states, and a narrowing band past that.",
+    )
+    min_line: int = Field(
+        default=2, ge=1, le=1_000_000, description="The fewest points that make a line."
+    )
 
 
 class _Measures(NamedTuple):
@@ -48,8 +46,7 @@ def _band(options: RecurrenceOptions, length: int) -> int:
     return min(states, max(_MOST_STATES_IN_FULL**2 // states, DEFAULT_LAGS) + options.theiler)
 
 
-def _cost(series: Series, **params: Any) -> Cost:
-    options = hooks.gathered(params)
+def _cost(series: Series, options: RqaOptions) -> Cost:
     rates = options.cost(series)
     pairs = len(series) * _band(options, len(series))
     seconds = pairs * (3e-10 + 2 * options.seconds_per_pair(series))
@@ -58,8 +55,8 @@ def _cost(series: Series, **params: Any) -> Cost:
 
 @analysis(
     cost=_cost,
-    check=hooks.check,
-    resolve=hooks.resolve,
+    check=lambda series, options: options.check(series),
+    resolve=lambda series, options: vars(options.resolve(series)),
     examples=[{"rate": 0.05, "min_line": 2}],
     tracks=[
         "determinism",
@@ -75,30 +72,9 @@ def _cost(series: Series, **params: Any) -> Cost:
         "rate",
     ],
     several_channels=True,
-    papers=[hooks.MARWAN],
+    papers=[MARWAN],
 )
-def rqa(
-    series: Series,
-    *,
-    dimension: Dimension = "auto",
-    lag: Lag = "auto",
-    delays: Delays = None,
-    threshold: Threshold = None,
-    rate: Rate = None,
-    metric: Distance = "chebyshev",
-    lags: Annotated[
-        LagCount | Auto,
-        Field(
-            description="Compares only states fewer than this many samples apart. Automatic: all "
-            f"of them up to {_MOST_STATES_IN_FULL:,} states, and a narrowing band past that."
-        ),
-    ] = "auto",
-    theiler: Theiler = 0,
-    standardize: Standardize = True,
-    min_line: Annotated[
-        int, Field(ge=1, le=1_000_000, description="The fewest points that make a line.")
-    ] = 2,
-) -> Rqa:
+def rqa(series: Series, options: RqaOptions) -> Rqa:
     """How predictable the series is and how often it lingers, from the way its states recur.
 
     Recurrence quantification analysis reads the recurrence plot, which marks each pair of states
@@ -108,7 +84,7 @@ def rqa(
     >>> rqa([0, 1, 2] * 20, dimension=1, threshold=0.1).determinism
     1.0
     """
-    options = hooks.gathered(locals()).resolve(series)
+    options = options.resolve(series)
     matrix = options.matrix(series)
     threshold = options.threshold_for(matrix)
     lags = _band(options, len(series))
@@ -116,10 +92,10 @@ def rqa(
     if not cells:
         raise InputError("Holes leave no pair of states within `lags`. Raise it, or fill them.")
     with stage(0, 0.3):
-        diagonal = _measure(matrix.diagonal_lines(threshold, lags), min_line)
+        diagonal = _measure(matrix.diagonal_lines(threshold, lags), options.min_line)
     with stage(0.3, 1):
         columns = matrix.vertical_lines(threshold, lags)
-    vertical = _measure(columns, min_line)
+    vertical = _measure(columns, options.min_line)
 
     banded = lags < matrix.states
     overall = matrix.survey(threshold, 0)[1] if banded else columns.points / cells

@@ -6,22 +6,13 @@ import numpy as np
 
 from dynascope.analysis import analysis
 from dynascope.arrays import Floats, Integers
-from dynascope.recurrence import hooks
 from dynascope.recurrence.matrix import RecurrenceMatrix
-from dynascope.recurrence.options import (
-    Delays,
-    Dimension,
-    Distance,
-    Lag,
-    Lags,
-    Rate,
-    RecurrenceOptions,
-    Standardize,
-    Theiler,
-    Threshold,
-)
+from dynascope.recurrence.options import MARWAN, RecurrenceOptions
 from dynascope.recurrence.results import Recurrence, matrix_fields
 from dynascope.series import Series
+
+# Where holes leave a lag only a few pairs, all of them may recur by chance.
+_FEWEST_RETURNS = 8
 
 
 class TauRecurrence(NamedTuple):
@@ -35,27 +26,15 @@ class TauRecurrence(NamedTuple):
 
 
 @analysis(
-    cost=hooks.cost,
-    check=hooks.check,
-    resolve=hooks.resolve,
+    cost=lambda series, options: options.cost(series),
+    check=lambda series, options: options.check(series),
+    resolve=lambda series, options: vars(options.resolve(series)),
     examples=[{"rate": 0.05}],
     tracks=["threshold", "rate", "return_lag", "return_rate"],
     several_channels=True,
-    papers=[hooks.MARWAN],
+    papers=[MARWAN],
 )
-def recurrence(
-    series: Series,
-    *,
-    dimension: Dimension = "auto",
-    lag: Lag = "auto",
-    delays: Delays = None,
-    threshold: Threshold = None,
-    rate: Rate = None,
-    metric: Distance = "chebyshev",
-    lags: Lags = "auto",
-    theiler: Theiler = 0,
-    standardize: Standardize = True,
-) -> Recurrence:
+def recurrence(series: Series, options: RecurrenceOptions) -> Recurrence:
     """How often, and after how long, the series comes back to a state that it has been in.
 
     A state is a few delayed values of each channel. Two states recur when they are at most
@@ -65,12 +44,12 @@ def recurrence(
     >>> recurrence([0, 1, 2] * 20, dimension=1, threshold=0.1, lags=7).tau_recurrence_rate
     array([1., 0., 0., 1., 0., 0., 1.])
     """
-    options = hooks.gathered(locals()).resolve(series)
+    options = options.resolve(series)
     found = tau_recurrence(series, options)
     fields = matrix_fields(series, options, found.matrix, found.threshold, found.rate)
     fields["params"]["lags"] = len(found.rates)
     unknown = found.pairs == 0
-    unknown[:theiler] = False
+    unknown[: options.theiler] = False
     if unknown.any():
         fields["warnings"].append(f"Holes leave no pair at {unknown.sum():,} of the lags.")
     return_lag = _return_lag(found)
@@ -100,13 +79,14 @@ def _return_lag(found: TauRecurrence) -> int | None:
     lags = np.flatnonzero(found.pairs)
     if len(lags) < 3:
         return None
-    rates = found.rates[lags]
+    rates, pairs = found.rates[lags], found.pairs[lags]
     # The fall from lag 0 is no return: a peak is measured from the lowest rate before it.
     rises = rates - np.minimum.accumulate(rates)
     # States overlap in time, so only one pair in a state's span counts as independent.
-    independent = found.pairs[lags] / (found.matrix.delays[-1] + 1)
+    independent = pairs / (found.matrix.delays[-1] + 1)
     chance = 8 * np.sqrt(found.rate * (1 - found.rate) / independent)
     clear = (rises > np.minimum(chance, 0.5)) & (rates > min(1.5 * found.rate, 0.9))
+    clear &= rises * pairs >= _FEWEST_RETURNS
     if not clear.any():
         return None
     high = clear & (rates >= 0.9 * rates[clear].max())

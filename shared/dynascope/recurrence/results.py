@@ -57,7 +57,7 @@ def matrix_fields(
         "missing_states": matrix.states - len(matrix.times),
         "time": series.time,
         "pictures": [Picture.of(matrix, threshold, stop) for stop in stops],
-        "params": dict(options),
+        "params": vars(options).copy(),
         "warnings": matrix_warnings(options, matrix, rate),
     }
 

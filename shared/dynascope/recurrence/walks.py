@@ -51,42 +51,6 @@ def count_diagonals(layout: Layout, limit: float, first: int, stop: int) -> Inte
 
 
 @kernel
-def sift_pairs(
-    layout: Layout, low: float, high: float, first: int, stride: int, kept: Floats
-) -> tuple[int, int, int]:
-    """Of the pairs on diagonals from `first` on: how many are within `low`, how many more are
-    within `high`, and how many of the latter's distances, evenly thinned, were put in `kept`."""
-    states = _states(layout)
-    (lower, inner), (upper, outer) = _prepare(layout, low), _prepare(layout, high)
-    below = between = held = 0
-    for lag in range(first, states):
-        size = _diagonal(layout, lower, lag, _START, states - lag, inner)
-        _diagonal(layout, upper, lag, _START, states - lag, outer)
-        found = 0
-        for w in range(size):
-            below += bits.ones(inner[w])
-            outer[w] &= ~inner[w]
-            found += bits.ones(outer[w])
-        w, seen = 0, between
-        between += found
-        while held * stride < between:  # the next pair to keep is on this diagonal
-            while seen + bits.ones(outer[w]) <= held * stride:
-                seen += bits.ones(outer[w])
-                w += 1
-            word = outer[w]
-            for _skipped in range(held * stride - seen):
-                word &= word - _ONE
-            time = 64 * w + bits.lowest(word)
-            kept[held] = _distance(layout, time, time + lag)
-            held += 1
-            if held == len(kept):  # full, and of even length
-                held, stride = held // 2, stride * 2
-                for i in range(held):
-                    kept[i] = kept[2 * i]
-    return below, between, held
-
-
-@kernel
 def sample_pairs(layout: Layout, times: Integers, theiler: int, tries: int) -> Floats:
     """The distances of pairs spread evenly over the matrix, by Roberts's R2 sequence."""
     distances = np.empty(tries)
