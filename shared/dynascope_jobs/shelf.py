@@ -21,9 +21,9 @@ class Shelf:
             _CACHE_BYTES, getsizeof=lambda entry: min(entry[1] + _ENTRY_BYTES, _CACHE_BYTES)
         )
 
-    def draft(self, thing: Stored, owner: str, **about: Any) -> Draft:
+    def draft(self, thing: Stored, owner: str, id: str, **about: Any) -> Draft:
         """Write the thing's file, and return the record that would make it visible."""
-        draft = Draft(thing.stored_as, owner, {"document": encode(thing.describe() | about)})
+        draft = Draft(thing.stored_as, owner, {"document": encode(thing.describe() | about)}, id)
         self._records.attach(draft, f"{thing.stored_as}/{draft.id}.npz", thing.to_bytes())
         return draft
 

@@ -29,6 +29,7 @@ class Store:
         return S3Store.from_url(
             self._url,
             client_options={
+                "allow_http": True,  # only where AWS_ENDPOINT itself says http
                 "timeout": timedelta(minutes=2),
                 "connect_timeout": timedelta(seconds=2),
             },

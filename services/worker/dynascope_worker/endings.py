@@ -6,20 +6,24 @@ from dynascope.archive import Stored
 from dynascope.result import Result
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.jobs import LONGEST_IN_RECORD, artifacts_key, result_key
-from dynascope_jobs.records import Draft, Record, encode
+from dynascope_jobs.records import Record, encode, new_id
 from dynascope_jobs.specs import JobSpec
 from dynascope_jobs.work import params_used
 from dynascope_worker.ledger import Ending
 
 
 def success(backend: Backend, job: Record, spec: JobSpec, result: Result) -> Ending:
-    products: list[Draft] = []
+    made: dict[str, Stored] = {}
 
     def keep(thing: Stored) -> str:
-        products.append(backend.shelf.draft(thing, job["owner"], name=spec.analysis, job=job["id"]))
-        return products[-1].id
+        made[id := new_id()] = thing
+        return id
 
     answer = result.model_dump(mode="json", context={"keep": keep})
+    products = [
+        backend.shelf.draft(thing, job["owner"], id, name=spec.analysis, job=job["id"])
+        for id, thing in made.items()
+    ]
     artifacts = list(result.artifacts())
     outcome = {
         "params": params_used(spec, result),

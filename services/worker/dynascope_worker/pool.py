@@ -1,6 +1,7 @@
 """The Celery prefork worker that runs jobs and batches, one in each slot."""
 
 import gc
+import logging
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Any
 
 from billiard.process import current_process
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from dynascope.warming import load_kernels
 from dynascope_jobs.backend import WORKER_PULSE_SECONDS, Backend
@@ -62,9 +63,7 @@ def run_pool(backend: Backend) -> None:
     signals.worker_process_init.connect(on_child_start, weak=False)
     signals.worker_shutting_down.connect(lambda **_: slots.stop(), weak=False)
 
-    # Celery's warning is about unpickling as root, and only JSON is accepted here.
-    warnings.filterwarnings("ignore", category=SecurityWarning)
-
+    _quieten_celery()
     load_kernels()
     # The collector would otherwise touch, and so copy, the parent's pages in every child.
     gc.freeze()
@@ -78,3 +77,13 @@ def run_pool(backend: Backend) -> None:
         without_heartbeat=True,
         without_mingle=True,
     ).start()
+
+
+def _quieten_celery() -> None:
+    # These are about unpickling as root and about late acknowledgements; neither happens here.
+    for category in (SecurityWarning, CPendingDeprecationWarning):
+        warnings.filterwarnings("ignore", category=category)
+    # A child that the watchdog ends has already logged why.
+    logging.getLogger("celery.worker.request").addFilter(
+        lambda record: "exitcode 0" not in record.getMessage()
+    )

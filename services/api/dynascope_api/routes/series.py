@@ -21,7 +21,7 @@ from dynascope.time_axis import TimeAxis
 from dynascope_api.answers import Page, Paging, also_as, described, download, page
 from dynascope_api.caller import Caller, IdempotencyKey, takes
 from dynascope_api.uploads import spooled
-from dynascope_jobs.records import Record, encode
+from dynascope_jobs.records import Record, encode, new_id
 
 router = APIRouter(prefix="/v1/series", tags=["series"])
 
@@ -119,7 +119,7 @@ def _read_and_store(
     if options.dry_run:
         return SeriesInfo(**reading.series.describe(), **about)
     idempotency = caller.idempotency(key, _digest(path)) if key else None
-    draft = backend.shelf.draft(reading.series, caller.owner, **about)
+    draft = backend.shelf.draft(reading.series, caller.owner, new_id(), **about)
     return _view(backend.records.create(draft, idempotency))
 
 
