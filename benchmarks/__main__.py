@@ -5,6 +5,8 @@ import importlib
 import os
 from pathlib import Path
 
+from benchmarks import harness
+
 
 def main() -> None:
     suites = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[a-z]*.py"))
@@ -19,9 +21,11 @@ def main() -> None:
     import dynascope
 
     for name in arguments.suite or suites:
-        print(f"\n### {name}\n\n| work | Dynascope | peer | its time | ratio |\n{'|---' * 5}|")
+        suite = importlib.import_module(f"benchmarks.suites.{name}")
+        header = getattr(suite, "HEADER", harness.HEADER)
+        print(f"\n### {name}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
         with dynascope.execution(threads=1):
-            for entry in importlib.import_module(f"benchmarks.suites.{name}").entries():
+            for entry in suite.entries():
                 if arguments.only in entry.work:
                     print(*entry.rows(), sep="\n", flush=True)
 

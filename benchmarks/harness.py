@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+HEADER = ["work", "Dynascope", "peer", "its time", "ratio"]
 _LONG_ENOUGH = 1.0
 _MOST_ROUNDS = 50
 
@@ -29,10 +30,10 @@ class Race:
                 raise AssertionError(f"{self.work}: the answer of {name} differs from ours.")
             ratio = their_time / our_time
             rows.append(
-                f"| {self.work} | {_shown(our_time)} | {name} | {_shown(their_time)} "
+                f"| {self.work} | {shown(our_time)} | {name} | {shown(their_time)} "
                 f"| {ratio:,.{1 if ratio < 20 else 0}f}x |"
             )
-        return rows or [f"| {self.work} | {_shown(our_time)} | | | |"]
+        return rows or [f"| {self.work} | {shown(our_time)} | | | |"]
 
 
 @dataclass(frozen=True)
@@ -72,5 +73,5 @@ def peak_memory(setup: str, work: str) -> tuple[float, float]:
     return int(idle) * 1024 / 1e6, int(peak) * 1024 / 1e6
 
 
-def _shown(seconds: float) -> str:
+def shown(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"

@@ -23,7 +23,7 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def eventually(condition: Callable[[], T], seconds: float = 60) -> T:
+def eventually(condition: Callable[[], T], seconds: float = 45) -> T:
     """The first true value that `condition` returns. Failing to connect counts as false."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -125,7 +125,7 @@ class Service(Program):
                 raise RuntimeError(self.log.read_text())
             return self.http.get("/readyz").is_success
 
-        eventually(answers, seconds=280)
+        eventually(answers, seconds=150)
         return self
 
     def upload(self, content: Any, **options: Any) -> str:

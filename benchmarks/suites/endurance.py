@@ -1,0 +1,150 @@
+"""The service under faults, under a long load, and when it holds a great deal."""
+
+import gzip
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import redis
+
+from benchmarks.cluster import Cluster
+from benchmarks.faults import fault_run
+from benchmarks.harness import Figure
+from benchmarks.processes import Service, eventually
+from benchmarks.remote_write import write_request
+from benchmarks.suites.service import median_milliseconds, tiny_job
+from dynascope_jobs.database import key
+from dynascope_jobs.records import new_id
+
+WATCHES, SAMPLES_A_SECOND, WATCH_SECONDS = 1_000, 20_000, 300
+
+
+def entries() -> Iterator[Figure]:
+    yield Figure("fault run", faults)
+    for work, measure in {
+        "memory over 20,000 single jobs": many_jobs,
+        "listing a page of 100 jobs": listing,
+        "refusing hostile bodies": hostile_bodies,
+        "1,000 watched series at 20,000 samples a second, for five minutes": watching,
+    }.items():
+        yield Figure(work, partial(on_a_new_service, measure))
+
+
+def on_a_new_service(measure):
+    with TemporaryDirectory() as folder, Service(Path(folder), workers=2) as service:
+        return measure(service)
+
+
+def faults():
+    with TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
+        verdict = fault_run(cluster, jobs=1_000, kills=24, seconds=60, seed=2)
+    return (
+        f"{verdict.jobs:,} jobs and {verdict.kills.total()} kills: {verdict.endings:,} endings, "
+        f"{verdict.wrong} wrong results, {verdict.retried} jobs retried; the last ended "
+        f"{verdict.seconds_after_last_fault:.1f} s after the last kill"
+    )
+
+
+def megabytes(service, *parts):
+    return {
+        part: max(process.memory_info().rss for process in service.descendants(word)) / 1e6
+        for part, word in (
+            ("API", "dynascope_api"),
+            ("job slot", "dynascope_worker pool"),
+            ("steward", "steward"),
+            ("Redis", "-server"),
+        )
+        if part in parts
+    }
+
+
+def growth(before, after):
+    return ", ".join(f"{part} {before[part]:.0f} to {after[part]:.0f} MB" for part in before)
+
+
+def many_jobs(service):
+    job = tiny_job(service)
+
+    def run(count):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda _: job()["id"], range(count)))
+        return megabytes(service, "API", "job slot")
+
+    before, began = run(1_000), time.perf_counter()
+    after = run(20_000)
+    return f"{growth(before, after)}; {20_000 / (time.perf_counter() - began):.0f} jobs a second"
+
+
+def listing(service):
+    """The stored jobs are copies of one real job's record."""
+    store = redis.Redis(unix_socket_path=str(service.data_dir / "redis" / "socket"))
+    record, times = store.hgetall(key("job", tiny_job(service)()["id"])), []
+    for thousands in (1, 99):
+        for _ in range(thousands):
+            with store.pipeline() as pipeline:
+                for id in (new_id() for _ in range(1_000)):
+                    pipeline.hset(key("job", id), mapping=record)
+                    pipeline.zadd(key("index", "job", "default"), {id: 0})
+                pipeline.execute()
+        eventually(lambda: not store.info("persistence")["aof_rewrite_in_progress"])
+        times.append(median_milliseconds(partial(service.get, "/v1/jobs")))
+    return f"{times[0]:.1f} ms with 1,000 stored, {times[1]:.1f} ms with 100,000"
+
+
+def hostile_bodies(service):
+    bodies = {
+        "600 MB": ("/v1/series", bytes(600_000_000)),
+        "a gzip bomb of 4 GB": ("/v1/series", gzip.compress(b"1\n" * 50_000_000) * 40),
+        "a series nested 1e7 deep": ("/v1/series", b'{"values":' + b"[" * 10**7),
+        "a job nested 1e7 deep": ("/v1/jobs", b'{"params":{"a":' + b"[" * 10**7),
+    }
+    service.upload(b"1\n2\n3\n")
+    [api] = service.descendants("dynascope_api")
+    before, outcomes = api.memory_info().rss, []
+    for name, (path, body) in bodies.items():
+        began = time.perf_counter()
+        status = service.http.post(path, content=body).status_code
+        outcomes.append(f"{name}: {status} in {time.perf_counter() - began:.2f} s")
+    status = dict(
+        line.split(":", 1) for line in Path(f"/proc/{api.pid}/status").read_text().splitlines()
+    )
+    peak = 1024 * int(status["VmHWM"].split()[0])
+    return f"{'; '.join(outcomes)}; the API's memory rose by {(peak - before) / 1e6:.0f} MB at most"
+
+
+def watching(service):
+    """Requests as Prometheus shapes them: 2,000 samples each, and one entry for each sample."""
+    labels = [{"__name__": "load", "job": "pumps", "instance": f"pump-{n}"} for n in range(WATCHES)]
+    chance, step = np.random.default_rng(0), WATCHES / SAMPLES_A_SECOND
+    seed = np.sin(np.arange(10_000) / 5) + chance.normal(0, 0.2, 10_000)
+    # A learnt baseline from the start, so that every sample of the run is scored.
+    spec = {"name": "all", "match": {"__name__": "load"}, "baseline_series": service.upload(seed)}
+    url = service.http.post("/v1/monitors", json=spec).headers["location"]
+    ticks = round(WATCH_SECONDS / step)
+    requests = [
+        write_request(
+            (label_set, [(value, round(1000 * step * tick))])
+            for tick in (first, first + 1)
+            for label_set, value in zip(
+                labels, np.sin(tick / 5) + chance.normal(0, 0.2, WATCHES), strict=True
+            )
+        )
+        for first in range(0, ticks, 2)
+    ]
+    began, looks = time.perf_counter(), []
+    for number, request in enumerate(requests, start=1):
+        time.sleep(max(0, began + 2 * step * number - time.perf_counter()))
+        service.http.post("/api/v1/write", content=request).raise_for_status()
+        if number % (len(requests) // 5) == 0:
+            waiting = sum(watch["samples_waiting"] for watch in service.get(url)["watches"])
+            looks.append((waiting / WATCHES, megabytes(service, "API", "steward", "Redis")))
+    rate = service.get(url)["samples_seen"] / (time.perf_counter() - began)
+    backlog = ", ".join(f"{waiting:.0f}" for waiting, _ in looks)
+    return (
+        f"{rate:,.0f} samples a second taken in; waiting per series at each minute: {backlog}; "
+        f"from the first minute to the last, {growth(looks[0][1], looks[-1][1])}"
+    )

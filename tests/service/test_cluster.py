@@ -1,0 +1,59 @@
+"""Two APIs and two workers that share only Redis and SeaweedFS, set up as compose would."""
+
+import json
+
+import numpy as np
+import pytest
+
+from benchmarks.cluster import SECRETS, Cluster, compose_config
+from benchmarks.faults import fault_run
+from tests.service.helpers import QUICK, WAVE, await_job, long_spec, problem
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster"), lease_seconds=3) as running:
+        yield running
+
+
+def test_compose_publishes_only_the_api_and_has_no_default_secret():
+    services = json.loads(compose_config(SECRETS).stdout)["services"]
+    assert [name for name, service in services.items() if service.get("ports")] == ["api"]
+    for name in SECRETS:
+        refused = compose_config({key: value for key, value in SECRETS.items() if key != name})
+        assert refused.returncode != 0
+        assert name in refused.stderr
+
+
+def test_what_one_api_stores_the_other_serves(cluster):
+    first, second = cluster.apis
+    job = second.run(**QUICK | {"series": first.upload(np.array(WAVE))})
+    assert first.get(f"/v1/jobs/{job['id']}") == job
+    assert first.http.get(job["artifacts"][0]["url"]).content.startswith(b"\x89PNG")
+    for program in (*cluster.apis, *cluster.workers):
+        assert [path.name for path in program.folder.iterdir()] == ["log"]
+
+
+def test_both_workers_take_jobs(cluster):
+    api = cluster.apis[0]
+    spec = long_spec(api)
+    ids = [api.submit(**spec) for _ in range(2)]
+    assert all(await_job(api, id, status="running") for id in ids)
+    for id in ids:
+        api.http.delete(f"/v1/jobs/{id}").raise_for_status()
+
+
+def test_every_job_ends_once_with_the_right_result_through_kills(cluster):
+    verdict = fault_run(cluster, jobs=80, kills=4, seconds=5, seed=1)
+    assert (verdict.jobs, verdict.endings, verdict.wrong) == (80, 80, 0)
+
+
+def test_with_the_store_down_requests_get_503(cluster):
+    api = cluster.apis[0].ready()
+    before = api.get("/v1/series")
+    cluster.store.kill()
+    assert "store" in problem(api.http.post("/v1/series", json={"values": WAVE}), 503)
+    assert "store" in problem(api.http.get("/readyz"), 503)
+    assert api.get("/v1/series") == before
