@@ -125,7 +125,9 @@ def _local_spacing(gaps: NDArray[Any]) -> NDArray[np.float64]:
 def _coarsest_step(times: Times) -> float:
     """A round step near the widest spacing that lasts: a lone gap does not count."""
     gaps = np.diff(times.values) / times.scale
-    spacing = max(float(np.quantile(_local_spacing(gaps), 0.99)), float(np.median(gaps)))
+    spacing = max(
+        float(np.quantile(_local_spacing(gaps), 0.99)), float(np.sort(gaps)[len(gaps) // 2])
+    )
     if times.kind != "clock" or spacing < 1:
         return rounded(spacing, 2)
     if spacing > _CLOCK_STEPS[-1]:
