@@ -41,10 +41,10 @@ def build_trie(
 
     # Going down: which node of each level every entry belongs to.
     levels = [np.zeros(1, np.int64)]
-    nodes: NDArray[np.integer[Any]] = np.zeros(len(symbols), np.int32)
+    nodes: NDArray[Any] = np.zeros(len(symbols), np.int32)
     for tooth in reversed(range(depth)):
         keys = (nodes * np.int64(branches) + gap_index[gaps[:, tooth]]) * alphabet
-        level, nodes = rank(np.add(keys, symbols[:, tooth]), levels[-1].size * branches * alphabet)
+        level, nodes = rank(keys + symbols[:, tooth], levels[-1].size * branches * alphabet)
         levels.append(level)
     starts = np.cumsum([0, *(level.size for level in levels)])
 

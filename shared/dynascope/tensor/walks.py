@@ -28,7 +28,7 @@ def first_symbols(tensor: Tensor, random: np.random.Generator) -> Codes:
 def walk_on(tensor: Tensor, past: Codes, steps: int, random: np.random.Generator) -> Codes:
     """`steps` more symbols, each drawn from all the stored contexts that match its past."""
     origin = np.array([past.size])
-    return _run(tensor, past, origin, random.random((1, steps)), REGENERATING_POOL, False)[
+    return _run(tensor, past, origin, random.random((1, steps)), REGENERATING_POOL, False, 0)[
         0
     ].ravel()
 
@@ -37,7 +37,9 @@ def sample_paths(
     tensor: Tensor, history: Codes, origins: NDArray[np.int64], draws: Matrix, greedy: bool
 ) -> NDArray[np.float64]:
     """Values by origin, path, step and channel. A greedy path takes the heaviest entry."""
-    return _run(tensor, history, origins, draws, _FORECASTING_POOL, greedy)[1]
+    return _run(tensor, history, origins, draws, _FORECASTING_POOL, greedy, tensor.means.shape[1])[
+        1
+    ]
 
 
 def walk_ants(
@@ -58,9 +60,11 @@ def _run(
     draws: Matrix,
     pooling: float,
     greedy: bool,
+    channels: int,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    """Symbols by origin, path and step; and their values in the first `channels` channels."""
     symbols = np.empty((origins.size, *draws.shape), np.int32)
-    values = np.zeros((*symbols.shape, tensor.means.shape[1]))
+    values = np.zeros((*symbols.shape, channels))
     sizes = (tensor.memory, len(tensor.patterns), len(tensor.cells))
     _sequential(tensor.trie, *sizes, history, origins, draws, pooling, greedy, symbols, values)
     return symbols, values
@@ -153,6 +157,8 @@ def _sequential(
             for i in range(count):
                 scores[proposed[i]] = 0
             path[memory + step] = symbols[number, walker, step] = best
+            if values.size == 0:
+                continue
             # Each context that proposed the symbol has seen where in its cell the value falls.
             value, voters = values[number, walker, step], 0
             for i in range(start, stop):
