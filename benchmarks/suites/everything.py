@@ -109,7 +109,7 @@ class Case:
         idle, peak = peak_memory(
             "import dynascope, numpy; from dynascope.warming import load_kernels; load_kernels()\n"
             f"values, params = numpy.load({file!r}), {json.dumps(params)}\n"
-            "params |= {'model': dynascope.Model.load(params['model'])} if 'model' in params else {}",
+            "if 'model' in params: params['model'] = dynascope.Model.load(params['model'])",
             f"with dynascope.execution(threads=1): dynascope.{self.name}"
             f"({'values, ' * self.analysis.takes_series}**params)",
         )

@@ -122,7 +122,7 @@ def cancelling(service):
     seconds = time.perf_counter() - began
     neighbour = service.get(f"/v1/jobs/{ids[1]}")
     service.http.delete(f"/v1/jobs/{ids[1]}")
-    return f"{seconds:.2f} s; its neighbour is {neighbour['status']}, on attempt {neighbour['attempts']}"
+    return f"{seconds:.2f} s; its neighbour is {neighbour['status']}"
 
 
 def scale_out(folder):

@@ -8,6 +8,7 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 
 from fastapi.concurrency import run_in_threadpool
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -37,7 +38,7 @@ async def _spool_form(caller: Caller, file: IO[bytes]) -> str | None:
     chunks = caller.chunks(caller.backend.settings.max_upload_bytes)
     try:
         form = await MultiPartParser(caller.request.headers, chunks, max_files=1).parse()
-    except (MultiPartException, ValueError) as error:
+    except (MultiPartException, FormParserError) as error:
         raise InputError(f"The multipart form cannot be read: {error}") from None
     try:
         match form.multi_items():

@@ -15,7 +15,10 @@ from dynascope_jobs.errors import QueueFullError, UnavailableError
 
 router = APIRouter(tags=["prometheus"])
 
-_PROTOBUF = {"application/x-protobuf": {"schema": {"type": "string", "format": "binary"}}}
+_PROTOBUF = {
+    media_type: {"schema": {"type": "string", "format": "binary"}}
+    for media_type in ("application/x-protobuf", "application/octet-stream")
+}
 
 
 @router.post(
