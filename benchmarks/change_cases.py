@@ -33,6 +33,8 @@ def steady(kind: str, length: int, seed: int) -> Floats:
             return noise.cumsum()
         case "ramp":
             return noise + share * random.choice([1, 3, 10, 100, 1_000])
+        case "noisy lorenz":
+            return simulated("lorenz", length, seed, noise=0.05)
         case "ar1":
             return simulated(kind, length, seed, phi=random.choice([0.5, 0.8, 0.9, 0.95, 0.99]))
         case "season" | "growth":

@@ -30,7 +30,7 @@ def entries() -> Iterator[Race | Figure]:
         values = cases.into_chaos(length // 2, length // 2, seed=2)
         yield Race(f"change points, {length:,} points", partial(_ours, values))
     yield Figure("change points, the segmentation benchmark, beside claspy", _segmentation)
-    for kind in _KINDS:
+    for kind in (*_KINDS, "noisy lorenz"):
         yield Figure(f"steady series with a change point: {kind}", partial(_false_changes, kind))
     for length in (10_000, 20_000, 100_000):
         yield Figure(f"2% episodes found in {length:,} points", partial(_episodes, length))

@@ -55,8 +55,10 @@ class BlockMeans:
         """Each cell's mean less that of them all; 0 for a cell of holes."""
         sums = self.totals[cells.stops] - self.totals[cells.starts]
         counts = self.counts[cells.stops] - self.counts[cells.starts]
-        excess: Floats = sums - counts * (sums.sum() / max(counts.sum(), 1))
-        return excess / np.maximum(counts, 1, dtype=np.float64)
+        means: Floats = (sums - counts * (sums.sum() / max(counts.sum(), 1))) / np.maximum(
+            counts, 1
+        )
+        return means
 
 
 class Aspect(ABC):

@@ -8,6 +8,7 @@ import numpy as np
 
 from dynascope.arrays import FloatRows, Integers
 from dynascope.change.aspect import CELLS, Aspect, Cells, running_sums
+from dynascope.change.law import obeys_law_of
 from dynascope.kernel import kernel
 
 Stretch = tuple[int, int]
@@ -15,6 +16,7 @@ Stretch = tuple[int, int]
 _MOST_PROPOSAL_CELLS = 1_024
 _NOISE_REACH = 200  # Samples.
 _MOST_LOPSIDED = 8  # The longer side of a change is read up to this many times the shorter.
+_LONGEST_SPELL = 20  # In shortest segments. What lasts longer is a regime, whatever its law.
 _COMPANY = 0.8  # The share of the threshold that a change needs, once another has passed it all.
 
 
@@ -37,6 +39,8 @@ def find_changes(aspect: Aspect, threshold: float) -> list[Found]:
         # Each piece is searched again by its own noise, which may be far lower than the whole's.
         unexplored += pairwise(kept) if len(kept) > 2 else []
     cuts = search.prune(search.settle([0, *sorted(cuts), aspect.blocks]))
+    while spell := next((around for around in _triples(cuts) if search.lingers(*around)), None):
+        cuts = search.prune([cut for cut in cuts if cut != spell[1]])
     if all(search.strength(*around) <= threshold for around in _triples(cuts)):
         return []
     regimes = search.regimes(list(pairwise(cuts)))
@@ -53,6 +57,7 @@ class _Search:
         self.threshold = threshold
         self.best_split = cache(self._best_split)
         self.strength = cache(self._strength)
+        self.lingers = cache(self._lingers)
 
     def propose(self, start: int, stop: int) -> list[int]:
         """The best partition at a low price for each cut, or else one cut to be moved about."""
@@ -137,6 +142,18 @@ class _Search:
         extent = 4 * (split - start) * (stop - split) / (stop - start)
         price = self.aspect.rarity_cost * float(np.log(self.aspect.blocks / extent))
         return self._contrast((start, split), (split, stop), drifting=True) - price
+
+    def _lingers(self, start: int, split: int, stop: int) -> bool:
+        """Whether one side is just a short spell of the other side's chaos."""
+        channel = self.aspect.channel
+        # The cuts are not yet exact, and a few samples from beyond one would blur a law.
+        blur = int((stop - start) / CELLS * channel.block_size) + channel.min_segment // 3
+        sides = []
+        for first, last in pairwise(channel.bounds[[start, split, stop]]):
+            margin = min(blur, (last - first) // 6)
+            sides.append(channel.values[first + margin : last - margin])
+        longest = _LONGEST_SPELL * channel.min_segment
+        return any(len(a) <= longest and obeys_law_of(a, b) for a, b in (sides, sides[::-1]))
 
     def _contrast(self, left: Stretch, right: Stretch, drifting: bool) -> float:
         shorter = min(left[1] - left[0], right[1] - right[0])

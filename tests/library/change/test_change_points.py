@@ -116,6 +116,15 @@ def test_clean_coarse_and_spiky_series_have_no_change(values):
     assert indices(values) == []
 
 
+def test_chaos_that_lingers_has_not_changed_but_a_new_law_or_a_stall_has():
+    assert [indices(simulated("lorenz", 3_000, seed)) for seed in range(8)] == [[]] * 8
+    new_law = np.r_[simulated("logistic", 2_000, 0, r=3.8), simulated("logistic", 500, 0, r=3.83)]
+    assert indices(new_law) == pytest.approx([2_000], abs=20)
+    stalled = simulated("lorenz", 6_000, 1, step=0.02)
+    stalled[3_000:3_600] = stalled[3_000]
+    assert indices(stalled) == pytest.approx([3_000, 3_600], abs=20)
+
+
 def test_holes_neither_make_nor_hide_a_change():
     ticks = np.arange(6_000)
     holes = (abs(ticks - 1_200) < 300) | ((ticks > 4_000) & (noise(6_000, 5) > 0.6))
