@@ -1,11 +1,14 @@
 """Series and tables as CSV that a spreadsheet opens safely."""
 
-import numpy as np
-import polars as pl
+from typing import TYPE_CHECKING
 
-from dynascope.reading.table import named
+import numpy as np
+
 from dynascope.series import Series
 from dynascope.time_axis import TimeAxis
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _FORMULA_START = r"^('*[=+\-@\t\r])"
 _BLOCK = 100_000
@@ -13,6 +16,10 @@ _BLOCK = 100_000
 
 def series_csv(series: Series) -> bytes:
     """The series with its times, in a form that reads back the same."""
+    import polars as pl
+
+    from dynascope.reading.table import named
+
     blocks = range(0, len(series), _BLOCK)
     indices = np.arange(len(series))
     times = pl.concat([pl.Series(series.time.labels(indices[i : i + _BLOCK])) for i in blocks])
@@ -24,8 +31,10 @@ def series_csv(series: Series) -> bytes:
     return table_csv(pl.DataFrame([times, *values]))
 
 
-def table_csv(table: pl.DataFrame) -> bytes:
+def table_csv(table: "pl.DataFrame") -> bytes:
     """The table as CSV. An apostrophe goes before any text that would run as a formula."""
+    import polars as pl
+
     texts = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
     safe = table.with_columns(texts.cast(pl.String).str.replace(_FORMULA_START, "'$1"))
     names = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA_START, "'$1")

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -113,3 +116,8 @@ def test_a_written_series_reads_back_the_same(time, channels):
 def test_written_text_never_runs_as_a_formula():
     table = pl.DataFrame({"@a": ["=1+1", "+x", "-x", "ok"], "b": [-1, 2, 3, 4]})
     assert table_csv(table) == b"'@a,b\n'=1+1,-1\n'+x,2\n'-x,3\nok,4\n"
+
+
+def test_polars_is_not_loaded_until_something_is_read():
+    check = "import sys, dynascope.reading.writing; sys.exit('polars' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
