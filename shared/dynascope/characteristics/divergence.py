@@ -59,14 +59,14 @@ def follow(
     average: Average = "median",
     stride: int = 1,
 ) -> Floats:
-    """The curve of these pairs, at every `stride`-th step; `stride` must divide the lag."""
+    """The curve of these pairs, at every `stride`-th step. A pair drops out at the series' end."""
     curve = np.full(steps // stride + 1, np.nan)
     if pairs.times.size == 0:
         return curve
     if average == "median":
         # Kantz's mean over a neighbourhood is ruled by its fastest member, and so rises too fast.
         pairs = Pairs(pairs.times.repeat(pairs.partners.shape[1]), pairs.partners.reshape(-1, 1))
-    shape = (reconstruction.dimension, reconstruction.lag // stride, stride)
+    shape = (reconstruction.dimension, reconstruction.lag, stride)
     size = max(_CELLS_AT_ONCE // pairs.times.size, 1)
     for start in range(0, curve.size, size):
         squares = np.empty((pairs.times.size, min(size, curve.size - start)), np.float32)
@@ -104,26 +104,25 @@ def _square_distances(
 ) -> None:
     """For each state and step, its mean square distance from its partners; NaN if it has none."""
     steps, reach = out.shape[1], (dimension - 1) * lag
-    gaps, present = np.empty(steps + reach), np.empty(steps + reach)
     squares, known = np.empty(steps), np.empty(steps)
     sums, members = np.zeros(steps), np.zeros(steps)
     for row in range(times.size):
         for partner in partners[row]:
             if partner < 0:
                 break
-            ours, theirs = signal[times[row] :: stride], signal[partner::stride]
-            length = min(gaps.size, ours.size, theirs.size)
-            for i in range(length):
-                gap = (ours[i] - theirs[i]) ** 2
-                gaps[i], present[i] = (gap, 1.0) if gap == gap else (0.0, 0.0)
-            for step in range(length - reach):
+            left = signal.size - reach - max(times[row], partner)
+            length = min(steps, (left + stride - 1) // stride)
+            for step in range(length):
                 squares[step] = known[step] = 0.0
             for coordinate in range(dimension):
-                later, later_present = gaps[coordinate * lag :], present[coordinate * lag :]
-                for step in range(length - reach):
-                    squares[step] += later[step]
-                    known[step] += later_present[step]
-            for step in range(length - reach):
+                ours = signal[times[row] + coordinate * lag :]
+                theirs = signal[partner + coordinate * lag :]
+                for step in range(length):
+                    at = np.uint64(step * stride)
+                    gap = (ours[at] - theirs[at]) ** 2
+                    squares[step] += gap if gap == gap else 0.0
+                    known[step] += 1.0 if gap == gap else 0.0
+            for step in range(length):
                 apart = (squares[step] > IDENTICAL**2) & (2 * known[step] > dimension)
                 sums[step] += squares[step] * dimension / known[step] if apart else 0.0
                 members[step] += 1.0 if apart else 0.0
