@@ -15,21 +15,21 @@ from dynascope.change import WatchOptions
 
 _KINDS = (*cases.STEADY_KINDS, "lorenz")
 _SERIES_BY_LENGTH = {500: 40, 2_000: 30, 10_000: 24, 100_000: 5, 1_000_000: 1}
-_SEED = 5_000  # Clear of the seeds on which constants were chosen.
+_SEED = 5_000  # Clear of the tests' seeds.
 
 
 def entries() -> Iterator[Race | Figure]:
-    short = cases.into_chaos(1_500, 1_500, seed=1)
-    yield Race(
-        "change points, 3,000 points",
-        partial(_ours, short),
-        {"claspy": partial(_claspy, short)},
-        lambda ours, theirs: len(ours) == len(theirs) == 1 and abs(ours[0] - theirs[0]) < 300,
+    yield Figure(
+        "change points, 3,000 points, beside claspy",
+        lambda: _beside_claspy([(cases.into_chaos(1_500, 1_500, seed=1), [1_500])]),
     )
     for length in (100_000, 1_000_000):
         values = cases.into_chaos(length // 2, length // 2, seed=2)
         yield Race(f"change points, {length:,} points", partial(_ours, values))
-    yield Figure("change points, the segmentation benchmark, beside claspy", _segmentation)
+    yield Figure(
+        "change points, the segmentation benchmark, beside claspy",
+        lambda: _beside_claspy(list(cases.labelled_series(reference_data()))),
+    )
     for kind in (*_KINDS, "noisy lorenz"):
         yield Figure(f"steady series with a change point: {kind}", partial(_false_changes, kind))
     for length in (10_000, 20_000, 100_000):
@@ -53,9 +53,11 @@ def _claspy(values: Floats) -> list[int]:
     return sorted(BinaryClaSPSegmentation(n_jobs=1).fit_predict(values).tolist())
 
 
-def _segmentation() -> str:
-    """Each method runs once over all the series, after a first call that compiles it."""
-    labelled = list(cases.labelled_series(reference_data()))
+def _beside_claspy(labelled: list[tuple[Floats, list[int]]]) -> str:
+    """Each method runs once over all the series, after a first call that compiles it.
+
+    This is not a `Race`, which would take claspy's long compilation for its running time.
+    """
     outcomes = []
     for method in (_ours, _claspy):
         method(labelled[0][0])
@@ -64,8 +66,8 @@ def _segmentation() -> str:
         outcomes.append((np.mean(scores), time.perf_counter() - start))
     (ours, our_time), (theirs, their_time) = outcomes
     return (
-        f"{len(labelled)} series: covering {ours:.3f} in {our_time:.2f} s; "
-        f"claspy {theirs:.3f} in {their_time:.1f} s; {their_time / our_time:.0f}x"
+        f"{len(labelled)} series: covering {ours:.3f} in {our_time:.3g} s; "
+        f"claspy {theirs:.3f} in {their_time:.3g} s; {their_time / our_time:.0f}x"
     )
 
 
