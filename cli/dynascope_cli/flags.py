@@ -1,6 +1,7 @@
 """The options of the commands, and their text as the values of a request."""
 
 import json
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -71,7 +72,12 @@ def _value(text: str) -> Any:
     """JSON where it is JSON, a list where it is numbers between commas, and otherwise text."""
     for candidate in (text, f"[{text.removesuffix(',')}]" if "," in text else ""):
         try:
-            return json.loads(candidate)
+            return json.loads(candidate, parse_constant=str, parse_float=_finite)
         except ValueError:
             continue
     return text
+
+
+def _finite(number: str) -> float | str:
+    # As text, infinity is refused by name, and can still be shown in JSON.
+    return float(number) if math.isfinite(float(number)) else number

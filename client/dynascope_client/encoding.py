@@ -102,12 +102,14 @@ def _from_pandas(data: Any) -> Upload:
     if isinstance(index, pandas.TimedeltaIndex):
         index, options["time_unit"] = index.total_seconds(), "s"
     # An unnamed index of whole numbers only counts the rows.
-    if index.dtype.kind in "Mf" or index.name is not None:
-        name = str(index.name or "time")
+    if index.dtype.kind not in "iu" or index.name is not None:
+        name = str(index.name or ("time" if index.dtype.kind in "Mf" else "label"))
         while name in map(str, frame.columns):
             name += "_"
         columns.insert(0, _polars_column(name, index.to_series()))
-        options["time_column"] = name
+        # Text may be dates, or mere labels: the service tells which.
+        if index.dtype.kind in "Mfiu":
+            options["time_column"] = name
     return _from_polars(polars.DataFrame(columns))[0], options
 
 
