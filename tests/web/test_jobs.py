@@ -96,7 +96,7 @@ def test_a_batch_shows_its_table_and_is_deleted(page, service):
     batch = service.run_batch(name="sweep", job=job, grid={"dimension": [1, 3, 4]})
     page.goto("/#/batches")
     page.get_by_role("link", name="sweep").click()
-    expect(page.get_by_role("row").nth(1)).to_contain_text("dimension: ")
+    expect(page.get_by_role("note")).to_contain_text("Job 0: dimension: ")
     expect(page.get_by_role("columnheader", name="Edges")).to_be_visible()
     with page.expect_download() as saved:
         button(page, "Save CSV").click()

@@ -132,7 +132,9 @@ function choiceField(name, schema, branches, value) {
 function textField(name, schema, branches, value, required) {
   const placeholder = written(schema.default);
   const given = written(value) === placeholder ? "" : written(value);
-  const input = h("input", { value: given, placeholder, required, spellcheck: "false" });
+  const hint = branches.some((branch) => branch.type === "array") && "a list, with commas";
+  const about = { value: given, placeholder: placeholder || hint, required, spellcheck: "false" };
+  const input = h("input", about);
   return {
     node: labelled(title(name), input, schema.description),
     read: () => (input.value.trim() ? parsed(input.value.trim(), branches) : undefined),

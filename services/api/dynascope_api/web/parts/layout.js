@@ -37,9 +37,15 @@ export function facts(entries, kind = "facts") {
 /** `columns` are [heading, cell] pairs, in which `cell` makes an item's content. */
 export function table(columns, items, label) {
   const head = h("tr", {}, columns.map(([name]) => h("th", { scope: "col" }, name)));
-  const row = (item) => h("tr", {}, columns.map(([, cell]) => h("td", {}, cell(item))));
+  const row = (item) => h("tr", {}, columns.map(([, cell]) => tableCell(cell(item))));
   const whole = h("table", {}, h("thead", {}, head), h("tbody", {}, items.map(row)));
   return h("div", { class: "scrolls", role: "region", "aria-label": label, tabindex: 0 }, whole);
+}
+
+function tableCell(content) {
+  const cell = h("td", {}, content);
+  if (cell.textContent.length > LONGEST_SHORT_VALUE) cell.title = cell.textContent;
+  return cell;
 }
 
 /** Draw `data` into `node`, unless it is there already. The keyboard's focus keeps its place. */

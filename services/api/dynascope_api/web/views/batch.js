@@ -2,7 +2,7 @@
 
 import { get, poll, post } from "../api.js";
 import { h } from "../dom.js";
-import { count, leaves, moment, number, text, title } from "../format.js";
+import { count, leaves, moment, number, prose, text, title } from "../format.js";
 import { badge, card, dotted, facts, heading, link, redrawing, table } from "../parts/layout.js";
 import { actionButton, deleteButton, downloadButton, errorSlot, warnings } from "../parts/states.js";
 import { batchName, pager } from "./lists.js";
@@ -18,6 +18,7 @@ export async function batchView({ id, query, signal }) {
   const cancel = actionButton("Cancel", () => post(`${path}/cancel`), errors.report);
   const drawSummary = redrawing(summary, (batch) => progress(batch, cancel));
   const drawResults = redrawing(results, ({ items, next_cursor: next }) => [
+    failures(items),
     card("Results", table(columnsOf(items), items, "Results")),
     pager(`#/batches/${id}`, cursor, next, ["First rows", "Next rows"]),
   ]);
@@ -50,13 +51,25 @@ export async function batchView({ id, query, signal }) {
 }
 
 function progress(batch, cancel) {
-  const counts = Object.entries(batch.counts).map(([name, jobs]) => [title(name), number(jobs)]);
+  const counts = Object.entries(batch.counts)
+    .filter(([, jobs]) => jobs)
+    .map(([name, jobs]) => [title(name), number(jobs)]);
   return card(
     null,
     h("div", { class: "row" }, badge(batch.status), !batch.ended && cancel),
     !batch.ended && h("progress", { value: batch.progress, "aria-label": "Progress" }),
     facts(counts, "tiles"),
   );
+}
+
+/** Each reason for a failure once, with the jobs that it struck. */
+function failures(rows) {
+  const reasons = new Set(rows.map((row) => row.error).filter(Boolean));
+  const line = (reason) => {
+    const struck = rows.filter((row) => row.error === reason).map((row) => row.index);
+    return h("p", {}, h("strong", {}, `Job ${struck.join(", ")}: `), prose(reason));
+  };
+  return reasons.size > 0 && h("div", { class: "notice error", role: "note" }, [...reasons].map(line));
 }
 
 /** What tells the rows apart, and then their results. */
@@ -76,12 +89,10 @@ function columnsOf(rows) {
   ];
   const name = (row) => row.series_name || row.series;
   const series = (row) => row.series && link(`#/series/${encodeURIComponent(row.series)}`, name(row));
-  const error = (row) => h("span", { class: "sentence" }, row.error);
   return [
     ["Job", (row) => (row.job ? link(`#/jobs/${row.job}`, number(row.index)) : number(row.index))],
     ["Status", (row) => badge(row.status)],
     ...(rows.some((row) => row.series) ? [["Series", series]] : []),
-    ...(rows.some((row) => row.error) ? [["Error", error]] : []),
     ...shown.map(([field, cell]) => [title(field.replaceAll(".", " ")), (row) => text(cell(row))]),
   ];
 }

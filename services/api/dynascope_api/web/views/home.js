@@ -1,6 +1,6 @@
 // The start: a file, or an example.
 
-import { followJob, get, post } from "../api.js";
+import { blob, followJob, get, post, remove, upload } from "../api.js";
 import { go, h } from "../dom.js";
 import { card } from "../parts/layout.js";
 import { reader } from "../parts/reading.js";
@@ -8,9 +8,9 @@ import { actionButton, deferred, errorSlot } from "../parts/states.js";
 import { tableOf } from "./lists.js";
 
 const EXAMPLES = [
-  ["Chaos", "The Rössler system: a rhythm that never repeats.", { system: "rossler" }],
-  ["The butterfly", "The Lorenz system, switching between two wings.", { system: "lorenz" }],
-  ["A noisy cycle", "A sine wave under noise, with gaps.", { system: "sine", noise: 0.4, missing: 0.01 }],
+  ["Rössler chaos", "A rhythm that never quite repeats.", { system: "rossler" }],
+  ["Lorenz butterfly", "Chaos that switches between two wings.", { system: "lorenz" }],
+  ["Noisy cycle", "A sine wave under heavy noise.", { system: "sine", noise: 0.5 }],
   ["Noise with memory", "It wanders, but has no rhythm.", { system: "ar1" }],
 ];
 
@@ -19,7 +19,7 @@ export function homeView({ signal }) {
   const errors = errorSlot();
   const example = ([name, about, params]) => {
     const label = [h("strong", {}, name), h("span", {}, about)];
-    return actionButton(label, () => simulate(params, signal), errors.report, "example");
+    return actionButton(label, () => simulate(name, params, signal), errors.report, "example");
   };
   return [
     h(
@@ -65,8 +65,13 @@ function dropZone(send) {
   return zone;
 }
 
-async function simulate(params, signal) {
+/** A job's series is named after its analysis, so the example is stored anew under its own name. */
+async function simulate(name, params, signal) {
   const { id } = await post("v1/jobs", { analysis: "simulate", params });
-  const job = await followJob(id, () => {}, signal);
-  go(job.status === "succeeded" ? `#/series/${job.result.series}` : `#/jobs/${id}`);
+  const { result } = await followJob(id, () => {}, signal);
+  if (!result) return go(`#/jobs/${id}`);
+  const values = await blob(`v1/series/${result.series}/values?format=csv`, signal);
+  const series = await upload(new File([values], name), {}, () => {}, signal);
+  await Promise.all([remove(`v1/jobs/${id}`), remove(`v1/series/${result.series}`)]);
+  go(`#/series/${series.id}`);
 }

@@ -68,9 +68,8 @@ const labelText = (labels) =>
   Object.entries(labels).map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ");
 
 function summary(monitor) {
-  const meaning = monitor.samples_seen
-    ? (MEANINGS[monitor.condition] ?? MEANINGS[monitor.state])
-    : "It is waiting for its first samples.";
+  const state = monitor.condition === "ok" ? monitor.state : monitor.condition;
+  const meaning = monitor.samples_seen ? MEANINGS[state] : "It is waiting for its first samples.";
   const [only] = monitor.watches.length === 1 ? monitor.watches : [];
   const figures = [
     ["Score", monitor.score],
@@ -83,7 +82,7 @@ function summary(monitor) {
   return [
     h(
       "section",
-      { class: "card verdict", "aria-label": "State" },
+      { class: "card verdict", "aria-label": "State", "data-state": state },
       h("div", { class: "row wraps" }, h("p", { class: "lead" }, meaning), h("p", {}, standing(monitor))),
       facts(figures.map(([name, value]) => [name, text(value)]), "tiles"),
     ),
