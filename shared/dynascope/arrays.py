@@ -10,6 +10,12 @@ from pydantic_core import core_schema
 LARGEST_INLINE_ARRAY = 100_000
 
 
+def for_kernels(values: Any) -> NDArray[np.float64]:
+    """The values in the one memory layout for which kernels are compiled; copied only if needed."""
+    array = np.asarray(values, np.float64)
+    return array if array.flags.carray else array.copy()
+
+
 def to_lists(array: NDArray[Any]) -> Any:
     """The array as nested lists, with None where a number is not finite."""
     finite = np.isfinite(array)

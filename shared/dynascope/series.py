@@ -1,20 +1,22 @@
 """The input of every analysis: channels of float64 on a regular grid, with NaN for holes."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from dynascope.archive import Stored
-from dynascope.arrays import FloatRows, Floats
+from dynascope.arrays import FloatRows, Floats, for_kernels
 from dynascope.errors import InputError, TooShortError
 from dynascope.time_axis import TimeAxis
 
 # Inside these magnitudes, sums of squares neither overflow nor vanish.
 LARGEST_MAGNITUDE = 1e100
 SMALLEST_SPREAD = 1e-100
+_COUNTED = TimeAxis()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,13 +32,12 @@ class Series(Stored):
 
     data: FloatRows
     channels: tuple[str, ...] = ("value",)
-    time: TimeAxis = field(default_factory=TimeAxis)
+    time: TimeAxis = _COUNTED
     kind: Literal["samples", "events"] = "samples"
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        # One memory layout means that each kernel is compiled once.
-        object.__setattr__(self, "data", np.require(self.data, np.float64, ["C", "W", "A"]))
+        object.__setattr__(self, "data", for_kernels(self.data))
 
     def __len__(self) -> int:
         return int(self.data.shape[1])
@@ -86,10 +87,12 @@ class Series(Stored):
         """Refuse a series that is empty, all missing, or holds infinite or enormous values."""
         if self.data.size == 0:
             raise InputError("The series is empty. Send at least one value.")
-        if np.isnan(self.extremes[0]).all():
+        lows, highs = self.extremes[0].tolist(), self.extremes[1].tolist()
+        if all(map(math.isnan, lows)):
             raise InputError("All values of the series are missing. Send at least one number.")
-        for name, row, low, high in zip(self.channels, self.data, *self.extremes, strict=True):
+        for name, low, high in zip(self.channels, lows, highs, strict=True):
             if max(-low, high) > LARGEST_MAGNITUDE:
+                row = self.data[self.channels.index(name)]
                 index = int(np.argmax(np.abs(row) > LARGEST_MAGNITUDE))
                 cause, remedy = (
                     ("an infinite value", "Replace it with a number, or mark it as missing")
@@ -100,8 +103,9 @@ class Series(Stored):
 
     def require_variation(self) -> None:
         """Refuse a series with a channel that is constant or all missing."""
-        for name, low, high in zip(self.channels, *self.extremes, strict=True):
-            if np.isnan(low):
+        lows, highs = self.extremes[0].tolist(), self.extremes[1].tolist()
+        for name, low, high in zip(self.channels, lows, highs, strict=True):
+            if math.isnan(low):
                 raise InputError(f"All values of channel {name!r} are missing. Choose another.")
             if high - low < SMALLEST_SPREAD:
                 raise InputError(
