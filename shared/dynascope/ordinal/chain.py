@@ -5,9 +5,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from dynascope.arrays import Floats, Integers
-from dynascope.ordinal.symbols import HOLE, code_batches
+from dynascope.ordinal.symbols import HOLE, code_batches, window_span
 from dynascope.ordinal.tally import Tally
 from dynascope.result import Part
+
+_WORTH_A_DIGEST = 200_000
 
 
 class Chain(Part):
@@ -71,3 +73,23 @@ def build_chain(values: Floats, dimension: int, lag: int) -> Chain:
         arrivals=np.concatenate(arrivals),
         arrival_nodes=targets,
     )
+
+
+def digest(values: Floats, dimension: int, lag: int) -> Floats | None:
+    """A far shorter series with the same nodes and edges up to `dimension`, if there is one.
+
+    It holds the first stretch that makes each transition, and the series' end, between holes.
+    """
+    span = window_span(dimension, lag) + 1
+    if len(values) < _WORTH_A_DIGEST or np.isnan(values.sum()):
+        return None
+    for length in (len(values) // 20, len(values)):  # the first, short look rules out noise
+        chain = build_chain(values[:length], dimension, lag)
+        if not 0 < 4 * span * len(chain.counts) < len(values):
+            return None
+    # Transitions are numbered as they first appear. Number 0 is the way in to the first window.
+    numbers = np.arange(1, len(chain.counts) + 1, dtype=chain.arrivals.dtype)
+    starts = np.searchsorted(np.maximum.accumulate(chain.arrivals), numbers) - 1
+    stretches = values[np.append(starts, len(values) - span)[:, np.newaxis] + np.arange(span)]
+    # With a lag, a window could step over fewer holes than this.
+    return np.pad(stretches, ((0, 0), (0, lag)), constant_values=np.nan).ravel()

@@ -99,7 +99,7 @@ def _resolve(series: Series, dimension: int | Auto, lag: int | Auto, self_loops:
 
 @analysis(
     cost=settings.network_cost,
-    examples=[{"dimension": 6}, {}],
+    examples=[{"dimension": 6}, {"dimension": 20, "lag": 7}],
     check=settings.require_windows,
     resolve=_resolve,
     tracks=TRACKED,
@@ -135,7 +135,7 @@ def ordinal_network(
     start = int(np.argmax(chain.sequence() != HOLE)) if holes else 0
     stop = min(start + _POINTS_DRAWN, len(chain.arrivals))
     return OrdinalNetwork(
-        **dict(measures),
+        **vars(measures),
         lag=lag,
         lag_time=series.time.duration(lag),
         chain=chain,

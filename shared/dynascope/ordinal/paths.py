@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from dynascope.arrays import Integers
 from dynascope.execution import parallel_map
 from dynascope.kernel import kernel
+from dynascope.ordinal.corridors import corridor_starts, paths_by_corridor
 
 SAMPLED_SOURCES = 1_024
 _RUN = 8
 _WORDS = 8  # One bit for each source: a node's bits fill one cache line.
 _WIDTH = 64 * _WORDS
 _FEWEST_NODES_FOR_THREADS = 2_000
+# Searches from many sources share little where nodes come in corridors of this mean length.
+_LONG_CORRIDOR, _MOST_EDGES_IN_CORRIDORS = 2, 1.3
 _Bits = NDArray[np.uint64]
 
 
@@ -44,9 +47,15 @@ def shortest_paths(nodes: int, sources: Integers, targets: Integers, max_exact_n
 
     starts = range(0, len(origins), _WIDTH)
     large = nodes >= _FEWEST_NODES_FOR_THREADS
-    pairs, totals, depths = zip(
-        *(parallel_map(search, starts) if large else map(search, starts)), strict=True
-    )
+    is_sparse = exact and len(sources) < _MOST_EDGES_IN_CORRIDORS * nodes
+    if (
+        is_sparse
+        and len(firsts := corridor_starts(nodes, sources, targets)) * _LONG_CORRIDOR < nodes
+    ):
+        found = paths_by_corridor(offsets, neighbours, firsts)
+    else:
+        found = parallel_map(search, starts) if large else list(map(search, starts))
+    pairs, totals, depths = zip(*found, strict=True)
     return Paths(
         mean=sum(totals) / sum(pairs) if sum(pairs) else None,
         longest=max(depths),

@@ -11,7 +11,7 @@ from dynascope.analysis import Cost
 from dynascope.arrays import Floats
 from dynascope.embedding.lag import choose_lag
 from dynascope.errors import InputError
-from dynascope.ordinal.chain import Chain, build_chain
+from dynascope.ordinal.chain import Chain, build_chain, digest
 from dynascope.ordinal.paths import SAMPLED_SOURCES
 from dynascope.ordinal.symbols import LARGEST_DIMENSION, window_span
 from dynascope.parameters import Auto
@@ -75,6 +75,13 @@ def settle_chain(values: Floats, dimension: int | Auto, lag: int, self_loops: bo
     """The chain of that dimension; by default, of the one where the out-degree variance peaks."""
     if dimension != "auto":
         return required_chain(values, dimension, lag)
+    if (short := digest(values, _ALWAYS_TRIED, lag)) is not None:
+        tried = range(SMALLEST_AUTO_DIMENSION, _ALWAYS_TRIED + 1)
+        top = max(
+            tried, key=lambda each: build_chain(short, each, lag).out_degree_variance(self_loops)
+        )
+        if top < _ALWAYS_TRIED:
+            return required_chain(values, top, lag)
     candidates = growing_chains(values, lag)
     best = next(candidates)
     peak = best.out_degree_variance(self_loops)
@@ -101,7 +108,7 @@ def required_chain(values: Floats, dimension: int, lag: int) -> Chain:
     if chain.counts.size == 0:
         raise InputError(
             f"At dimension {dimension} and lag {lag:,}, the holes leave no two symbols in a row. "
-            "Lower the dimension, or fill the holes."
+            "Lower the dimension, try another lag, or fill the holes."
         )
     return chain
 

@@ -6,19 +6,18 @@ window has code 0. A window that touches a hole has no symbol, and the code `HOL
 """
 
 from collections.abc import Iterator
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.arrays import Floats, IntegerRows, Integers
+from dynascope.arrays import Floats, IntegerRows, Integers, for_kernels
 from dynascope.kernel import kernel
 
 HOLE = -1
 LARGEST_DIMENSION = 20  # 21! overflows 64 bits.
 _BATCH = 32_768  # Windows whose codes stay in the second-level cache until they are used.
 _BLOCK = 1_024  # Windows whose working arrays stay in the first-level cache.
-_LAYOUT: Final = ("C", "W", "A")  # One memory layout means that each kernel is compiled once.
 
 
 class Batch(NamedTuple):
@@ -82,8 +81,9 @@ def _stretches(values: Floats, dimension: int, lag: int) -> Iterator[tuple[int, 
     """Overlapping stretches and their starts, such that each window lies in exactly one."""
     overhang = window_span(dimension, lag) - 1
     size = max(_BATCH, 4 * overhang)
+    values = for_kernels(values)
     for start in range(0, len(values) - overhang, size):
-        yield start, np.require(values[start : start + size + overhang], np.float64, _LAYOUT)
+        yield start, values[start : start + size + overhang]
 
 
 def _touch_holes(samples: Floats, dimension: int, lag: int) -> NDArray[np.bool_]:

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from dynascope import InputError, TooShortError, ordinal_network, ordinal_scan, simulate
+from dynascope.ordinal.chain import build_chain, digest
 from dynascope.ordinal.layout import spring_layout
 from dynascope.ordinal.measures import TRACKED
 from dynascope.ordinal.paths import shortest_paths
@@ -83,6 +84,34 @@ def test_paths_agree_with_igraph(nodes, edges):
     graph = igraph.Graph(nodes, ends.tolist(), directed=True)
     paths = shortest_paths(nodes, *ends.T, max_exact_nodes=nodes)
     assert (paths.mean, paths.longest) == (graph.average_path_length(), graph.diameter())
+
+
+@pytest.mark.parametrize("shortcuts", [0, 1, 5, 30])
+@pytest.mark.parametrize("breaks", [0, 1, 4])
+def test_paths_along_corridors_agree_with_igraph(shortcuts, breaks):
+    rng, nodes = np.random.default_rng(shortcuts), 400
+    ring = np.c_[np.arange(nodes), np.roll(np.arange(nodes), -1)]
+    kept = np.delete(ring, rng.choice(nodes, breaks, replace=False), axis=0)
+    ends = np.r_[kept, rng.integers(0, nodes, (shortcuts, 2))]
+    graph = igraph.Graph(nodes, ends.tolist(), directed=True)
+    paths = shortest_paths(nodes, *ends.T, max_exact_nodes=nodes)
+    assert (paths.mean, paths.longest) == (graph.average_path_length(), graph.diameter())
+
+
+@pytest.mark.parametrize("lag", [1, 7])
+def test_a_digest_has_the_networks_of_its_series(lag):
+    values = np.sin(np.arange(250_000) / 9.7) + 0.5 * np.sin(np.arange(250_000) / 4.85)
+    values[-3] = 9  # a turn that only the last, shorter windows see
+    short = digest(values, 10, lag)
+    assert len(short) < len(values) / 3
+
+    def edges(chain):
+        return set(zip(chain.codes[chain.sources], chain.codes[chain.targets], strict=True))
+
+    for dimension in range(3, 11):
+        assert edges(build_chain(short, dimension, lag)) == edges(
+            build_chain(values, dimension, lag)
+        )
 
 
 def test_sampled_paths_are_close_and_say_so():
