@@ -9,7 +9,6 @@ import numpy as np
 
 import dynascope
 from benchmarks.reference_data import reference_data
-from dynascope.spectrum.peaks import local_maxima
 from dynascope.time_axis import TimeAxis
 
 RECURRENCE = {"delays": [0, 4, 8, 18, 36, 62, 101, 114], "rate": 0.1, "lags": 200}
@@ -27,8 +26,8 @@ def main(step=1):
         correlation=0.9,
     )
     print(f"Peaks of the mean spectrum of {len(tracks.starts):,} windows:")
-    for peak in local_maxima(tracks.weights, RECURRENCE["lags"])[:8]:
-        print(f"{tracks.periods_time[peak]:6.0f} kyr  {tracks.weights[peak]:.3f}")
+    for peak in tracks.peaks:
+        print(f"{peak.period_time:6.0f} kyr  {peak.weight:.3f}")
     print("The whole series, with default settings:", dynascope.spike_spectrum(series).summary()[0])
     tracks.plot("spectrogram").savefig("spectrum_eccentricity.png", dpi=100)
 

@@ -53,7 +53,7 @@ class Declaration:
         check: Raises `InputError` for what can be known quickly, before a job is queued.
         resolve: Gives the value of each automatic parameter, for windows and batches to share.
         tracks: The result's number fields that a moving window follows.
-        spectrogram: Whether windows also stack the result's `weights` over its `periods`.
+        spectrogram: Whether the result is a spike spectrum, whose `weights` windows stack.
         papers: The references to cite with a result.
     """
 

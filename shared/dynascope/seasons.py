@@ -11,7 +11,7 @@ from dynascope.arrays import Floats, Integers
 _CHUNK = 65_536
 _FEWEST_CYCLES = 3
 _MOST_CYCLES_IN_A_SEASON = 12
-_NEIGHBOURS = 25  # On each side of a frequency, to set its background.
+_OFFSETS = np.r_[-25:-1, 2:26]  # The neighbours of a frequency that set its background.
 _CANDIDATES = 1_000
 _NUDGE = 0.1  # Of the spacing of Fourier frequencies.
 # A period is rounded, unless that shifts its cycle this far over the series, or fits clearly worse.
@@ -86,11 +86,11 @@ def find_season(values: Floats) -> float | None:
     level = without_trend(values)
     tapered = np.nan_to_num(level) * taper
     amplitudes = np.abs(scipy.fft.rfft(tapered))
-    lines = _lines(amplitudes)
+    lines = clear_lines(amplitudes, summits(amplitudes)[:_CANDIDATES])
     if len(lines) == 0:
         return None
-    cycles, strengths = _refined(amplitudes, lines), amplitudes[lines] ** 2
-    cycles[0] = _summit(tapered, cycles[0])
+    cycles, strengths = line_frequencies(amplitudes, lines), amplitudes[lines] ** 2
+    cycles[0] = _exact_top(tapered, cycles[0])
 
     def explained(multiple: int) -> float:
         """The strength of the lines that are harmonics of the season."""
@@ -110,32 +110,44 @@ def find_season(values: Floats) -> float | None:
     return period if left[0] < _CLEARLY_LESS * left[1] else whole
 
 
-def _lines(amplitudes: Floats) -> Integers:
-    """The frequencies that stand far above those around them, strongest first."""
-    padded = np.pad(amplitudes, 1, mode="reflect")
-    peaks = np.flatnonzero((amplitudes > padded[:-2]) & (amplitudes >= padded[2:]))
-    peaks = peaks[peaks >= _FEWEST_CYCLES]
-    peaks = peaks[np.argsort(-amplitudes[peaks], kind="stable")]
+def summits(amplitudes: Floats, floor: float = 0.0) -> Integers:
+    """The local maxima of a Fourier spectrum that exceed `floor`, strongest first."""
+    peaks = _FEWEST_CYCLES + np.flatnonzero(amplitudes[_FEWEST_CYCLES:] > floor)
+    below, centre, above = _around(amplitudes, peaks)
+    peaks = peaks[(centre > below) & (centre >= above)]
+    ranked: Integers = peaks[np.argsort(-amplitudes[peaks], kind="stable")]
+    return ranked
+
+
+def clear_lines(amplitudes: Floats, peaks: Integers) -> Integers:
+    """Those of the `peaks` that stand far above the frequencies around them."""
     # Noise has exponential power; this many times its median is all but never reached.
     threshold = math.sqrt(2.5 * math.log2(100 * len(amplitudes)))
-    peaks = peaks[:_CANDIDATES, np.newaxis]
     # As many neighbours on each side, so that a sloping background does not pass for a line.
-    offsets = np.r_[-_NEIGHBOURS:-1, 2 : _NEIGHBOURS + 1]
-    around = np.pad(amplitudes, _NEIGHBOURS, mode="reflect")[peaks + offsets + _NEIGHBOURS]
-    background = np.nanmedian(np.where(np.abs(offsets) <= peaks, around, np.nan), axis=1)
-    lines: Integers = peaks[amplitudes[peaks[:, 0]] > threshold * background, 0]
+    places, last = peaks[:, np.newaxis] + _OFFSETS, len(amplitudes) - 1
+    counted = np.abs(_OFFSETS) <= peaks[:, np.newaxis]
+    mirrored = amplitudes.take(last - np.abs(last - places), mode="clip")
+    around = np.sort(np.where(counted, mirrored, np.inf))
+    rows, middle = np.arange(len(peaks)), counted.sum(axis=1) // 2
+    median = (around[rows, middle - 1] + around[rows, middle]) / 2
+    lines: Integers = peaks[amplitudes[peaks] > threshold * median]
     return lines
 
 
-def _refined(amplitudes: Floats, lines: Integers) -> Floats:
+def line_frequencies(amplitudes: Floats, lines: Integers) -> Floats:
     """Each line's frequency between the bins, from the known shape of a Hann taper's peak."""
-    padded = np.pad(amplitudes, 1, mode="reflect")
-    below, centre, above = padded[lines], padded[lines + 1], padded[lines + 2]
+    below, centre, above = _around(amplitudes, lines)
     refined: Floats = lines + 2 * (above - below) / (below + 2 * centre + above)
     return refined
 
 
-def _summit(tapered: Floats, cycles: float) -> float:
+def _around(amplitudes: Floats, places: Integers) -> tuple[Floats, Floats, Floats]:
+    """The amplitudes below, at and above `places`. The spectrum is mirrored at its end."""
+    above = np.where(places + 1 < len(amplitudes), places + 1, places - 1)
+    return amplitudes[places - 1], amplitudes[places], amplitudes[above]
+
+
+def _exact_top(tapered: Floats, cycles: float) -> float:
     """The top of the line near `cycles`, measured directly: holes change a line's shape."""
     turn = 2 * np.pi * np.arange(len(tapered)) / len(tapered)
     below, centre, above = (

@@ -15,13 +15,13 @@ from dynascope.plots.traces import Trace, thin
 from dynascope.plots.units import duration_text, time_coordinates
 from dynascope.reading.writing import table_csv
 from dynascope.result import Result, npy_bytes
+from dynascope.spectrum import Peak
 from dynascope.time_axis import TimeAxis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PEAKS_NAMED = 5
-_WEAKEST_NAMED = 0.05  # As a share of the strongest.
 
 
 class Tracks(Result):
@@ -34,15 +34,16 @@ class Tracks(Result):
     periods: Floats | None = Field(description="For a spectrum, its periods in samples.")
     periods_time: Floats | None = Field(description="The same periods in the series' time unit.")
     weights: Floats | None = Field(description="For a spectrum, its mean over the windows.")
+    peaks: list[Peak] | None = Field(description="The peaks of that mean, strongest first.")
     spectrogram: FloatRows | None = Field(exclude=True)
     time: TimeAxis = Field(exclude=True)
     maxima: Trace = Field(exclude=True)
 
     def summary(self) -> list[str]:
         lines = [f"Analysed {len(self.starts):,} windows of {duration_text(self.time, self.size)}."]
-        if self.periods is not None and self.weights is not None:
-            named = [duration_text(self.time, self.periods[k]) for k in _peaks(self.weights)]
-            lines.append(f"The strongest periods on average: {', '.join(named) or 'none'}.")
+        if self.peaks is not None:
+            named = [duration_text(self.time, peak.period) for peak in self.peaks[:_PEAKS_NAMED]]
+            lines.append(f"The mean spectrum peaks at {', '.join(named) or 'no period'}.")
         return lines + [
             f"{name} runs from {np.nanmin(track):.4g} to {np.nanmax(track):.4g}."
             for name, track in self._defined_tracks().items()
@@ -92,12 +93,3 @@ class Tracks(Result):
         times = [self.time.at(start) for start in self.starts.tolist()]
         columns = {"start": self.starts, "start_time": times, **self.tracks}
         return table_csv(pl.DataFrame(columns, nan_to_null=True))
-
-
-def _peaks(weights: Floats) -> Integers:
-    """The places of the few highest local maxima, the highest first."""
-    around = np.pad(weights, 1)
-    places = np.flatnonzero((weights > around[:-2]) & (weights >= around[2:]))
-    places = places[weights[places] >= _WEAKEST_NAMED * weights.max()]
-    ranked: Integers = places[np.argsort(-weights[places], kind="stable")]
-    return ranked[:_PEAKS_NAMED]

@@ -19,6 +19,7 @@ from dynascope.parameters import Auto, Options
 from dynascope.plots.sweep import local_maxima
 from dynascope.result import Result
 from dynascope.series import Series, as_series
+from dynascope.spectrum.peaks import mean_peaks
 from dynascope.tracks import Tracks
 
 __all__ = ["Tracks", "Window", "check_windows", "run_windows", "windowed", "windows_cost"]
@@ -122,8 +123,10 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
     if not analysed:
         raise InputError(f"No window could be analysed. {remarks.first()}")
 
-    spectra = sweep.spectra
-    periods = None if spectra is None else sweep.periods
+    periods = weights = peaks = None
+    if (spectra := sweep.spectra) is not None:
+        periods, weights = sweep.periods, _mean_row(spectra)
+        peaks = mean_peaks(periods, weights, sweep.signal_length, series.time)
     return Tracks(
         size=window.size,
         step=sweep.starts.step,
@@ -131,7 +134,8 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
         tracks=sweep.tracks,
         periods=periods,
         periods_time=None if periods is None else periods * series.time.step,
-        weights=None if spectra is None else _mean_row(spectra),
+        weights=weights,
+        peaks=peaks,
         spectrogram=spectra,
         time=series.time,
         maxima=local_maxima(series.data[0]),
@@ -238,7 +242,8 @@ class _Sweep:
         """The first window that can be analysed tells which periods there are."""
         for index in range(len(self.starts)):
             with suppress(InputError), stage(0, 0):
-                self.periods = self._analyse(index).periods
+                first = self._analyse(index)
+                self.periods, self.signal_length = first.periods, len(first.signal)
                 break
         else:
             return

@@ -16,6 +16,7 @@ from dynascope.embedding.states import (
     delay_vectors,
     even_delays,
     spread_indices,
+    tamed,
 )
 
 MAX_DIMENSION = 10
@@ -172,4 +173,5 @@ class FalseNeighbours:
     @cached_property
     def _sample(self) -> Floats:
         present = self.values[~np.isnan(self.values)]
-        return present[spread_indices(len(present), self.most_states)]
+        # One wild value would make every other difference look like rounding.
+        return tamed(present[spread_indices(len(present), self.most_states)])

@@ -76,23 +76,28 @@ def logistic_net(
 @reordering_kernel
 def thresholded_least_squares(
     start: Combs, signal: Floats, cut: float
-) -> tuple[Combs, Floats, int]:
+) -> tuple[Combs, Floats, int, tuple[float, float]]:
     """Drop the combs loaded under `cut`, refit the rest, and repeat until none drops.
 
-    Returns the survivors, their fit and the steps taken. Each fit starts from zero, so that of
-    all that are equally good it finds the one of least norm.
+    Returns the survivors, their fit, the steps taken, and the range of cuts that would end the
+    same. Each fit starts from zero, so that of all that are equally good it has the least norm.
     """
     periods, phases, loadings = start.periods.copy(), start.phases.copy(), start.loadings.copy()
     count, steps, residual, energy = len(periods), 0, np.empty(len(signal)), 0.0
     for value in signal:
         energy += value * value
     tolerance, most = _LEAST_SQUARES_TOLERANCE * np.sqrt(energy), _MOST_LEAST_SQUARES_STEPS
+    above, up_to = 0.0, np.inf
     for round_ in range(_MOST_ROUNDS_OF_CUTS):
         kept = 0
         for j in range(count):
-            if abs(loadings[j]) >= cut:
+            size = abs(loadings[j])
+            if size >= cut:
                 periods[kept], phases[kept], loadings[kept] = periods[j], phases[j], loadings[j]
+                up_to = min(up_to, size)
                 kept += 1
+            else:
+                above = max(above, size)
         if round_ and kept == count:
             break
         count, ones, zeros = kept, np.ones(kept), np.zeros(kept)
@@ -103,7 +108,7 @@ def thresholded_least_squares(
     for i in range(len(signal)):
         residual[i] = signal[i] - residual[i]
     survivors = Combs(periods[:count].copy(), phases[:count].copy(), loadings[:count].copy())
-    return survivors, residual, steps
+    return survivors, residual, steps, (above, up_to)
 
 
 @kernel

@@ -1,5 +1,7 @@
 """The peaks of a spectrum, and their grouping under the rhythms that explain them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,12 @@ _WEIGHTY = 0.1
 # A rhythm at up to this many times the frequency of another may be only the shape of its cycle.
 _LOW_HARMONIC = 4
 _FINELY_SAMPLED = 16
+# The fewer teeth its combs have, the more weight an unexplained peak needs: (teeth, weight).
+_CREDIBLE = ((8, 0.0), (3, 0.01), (0, 1 / 3))
+_CREDIBLE_ON_AVERAGE = ((3, 0.01), (0, 0.05))
+# A peak of a mean spectrum tops the periods within this share of its own. Within the second share,
+# it is this many times the median.
+_SHOULDER, _SURROUNDINGS, _PROMINENT = 0.06, 0.25, 3.0
 
 
 def local_maxima(weights: Floats, signal_length: int) -> Integers:
@@ -59,6 +67,31 @@ def list_peaks(
     ]
 
 
+def credible_peaks(peaks: list[Peak], fundamentals: list[Fundamental], span: int) -> list[Peak]:
+    """Those that are findings in a signal of `span` samples. Two or three teeth fit anything."""
+    explained = {peak.period for fundamental in fundamentals for peak in fundamental.peaks}
+    return [
+        peak for peak in peaks if peak.period in explained or _is_credible(peak, span, _CREDIBLE)
+    ]
+
+
+def mean_peaks(
+    periods: Integers, weights: Floats, signal_length: int, time: TimeAxis
+) -> list[Peak]:
+    """The peaks of a mean of spectra, in which chance leaves a rough floor and broad humps."""
+
+    def around(peak: Peak, share: float, reach: int = 0) -> Floats:
+        return weights[1:][np.abs(periods[1:] - peak.period) <= max(share * peak.period, reach)]
+
+    return [
+        peak
+        for peak in list_peaks(periods, weights, signal_length, time, None, None)
+        if _is_credible(peak, signal_length * int(periods[0]), _CREDIBLE_ON_AVERAGE)
+        and peak.weight >= around(peak, _SHOULDER).max()
+        and peak.weight >= _PROMINENT * np.median(around(peak, _SURROUNDINGS, 3 * periods[0]))
+    ]
+
+
 def group_peaks(
     peaks: list[Peak], rhythms: list[Rhythm], resolution: int, time: TimeAxis
 ) -> list[Fundamental]:
@@ -84,6 +117,10 @@ def group_peaks(
     slight = max((fundamental.weight for fundamental in kept), default=0.0) / 10
     kept.sort(key=lambda fundamental: fundamental.weight < slight and fundamental.regularity < 0.5)
     return kept or dropped[:1]
+
+
+def _is_credible(peak: Peak, span: int, needs: Sequence[tuple[int, float]]) -> bool:
+    return any(span > teeth * peak.period and peak.weight >= least for teeth, least in needs)
 
 
 def _claim(rhythm: Rhythm, rhythms: list[Rhythm], peaks: list[Peak], resolution: int) -> float:
@@ -117,6 +154,8 @@ def _harmonic_number(short: Rhythm, long: Rhythm) -> int:
 
 def _stands_alone(rhythm: Rhythm, weight: float, rhythms: list[Rhythm]) -> bool:
     """Whether a rhythm with little weight of its own is still steady, and no mere overtone."""
+    if rhythm.is_tone:
+        return True
     if rhythm.regularity < max(other.regularity for other in rhythms) / 2:
         return False
     if weight < _WEIGHTY / 5 and rhythm.share < max(other.share for other in rhythms) / 10:

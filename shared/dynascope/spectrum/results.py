@@ -47,7 +47,10 @@ class SpikeSpectrum(Result):
         description="The periods at which the series repeats, strongest first. Noise has none."
     )
     fundamental_period: float | None = Field(description="The first fundamental's period.")
-    peaks: list[Peak] = Field(description="The local maxima of `weights`, strongest first.")
+    peaks: list[Peak] = Field(
+        description="The local maxima of `weights`, strongest first. Without `significance`, "
+        "those that rest on a few teeth and on no fundamental are left out."
+    )
     significant_peaks: int | None = Field(description="How many of the peaks are significant.")
     periods: Integers = Field(description="The periods of the spectrum, in samples.")
     periods_time: Floats = Field(description="The same periods in the series' time unit.")

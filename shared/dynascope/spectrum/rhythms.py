@@ -42,13 +42,15 @@ _BURST = 64
 class Rhythm(NamedTuple):
     """A period, with how alike its cycles are and up to which lag it can explain a peak.
 
-    `share` is, roughly, the part of the variance that it adds to the shorter rhythms.
+    `share` is, roughly, the part of the variance that it adds to the shorter rhythms. A tone was
+    found as a Fourier line.
     """
 
     period: float
     share: float
     regularity: float
     reach: float
+    is_tone: bool = False
 
 
 def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:

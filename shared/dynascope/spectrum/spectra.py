@@ -16,7 +16,7 @@ from dynascope.series import Series
 from dynascope.spectrum.combs import Decomposition
 from dynascope.spectrum.lasso import LogisticLoss, SquaredLoss, lasso
 from dynascope.spectrum.least_squares import refitted, stls
-from dynascope.spectrum.peaks import group_peaks, list_peaks
+from dynascope.spectrum.peaks import credible_peaks, group_peaks, list_peaks
 from dynascope.spectrum.remarks import fit_warnings, series_warnings
 from dynascope.spectrum.results import SpikeSpectrum
 from dynascope.spectrum.settings import Method, Settings, Significance, Source
@@ -153,6 +153,8 @@ def spike_spectrum(
     peaks = list_peaks(periods, weights, len(signal.values), series.time, surrogates, bounds)
     in_range = [rhythm for rhythm in found.rhythms if rhythm.period < periods[-1] + settings.pool]
     fundamentals = group_peaks(peaks, in_range, settings.pool, series.time)
+    if not significance:  # with it, every peak is listed with its verdict
+        peaks = credible_peaks(peaks, fundamentals, len(signal.values) * settings.pool)
     fourier_periods, fourier_power = _fourier(signal.values)
     return SpikeSpectrum(
         fundamentals=fundamentals,

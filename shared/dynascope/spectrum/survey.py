@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import Floats
+from dynascope.embedding.states import tamed
 from dynascope.seasons import without_trend
 from dynascope.series import Series
 from dynascope.spectrum.rhythms import HEAVY_TAILED, Rhythm, find_rhythms
 from dynascope.spectrum.smoothing import block_means, is_used_up, moments, slow_share
+from dynascope.spectrum.tones import with_tones
 
 _MOST_CHANNELS = 16
 _CURVED = 5
@@ -30,7 +32,7 @@ def survey(series: Series) -> Survey:
     """Look for rhythms in the values; failing that, without outliers; then in their sizes."""
     channels = series.data[:: -(-len(series.data) // _MOST_CHANNELS)]
     rows = [_standardised(_levelled(row)) for row in channels]
-    rhythms = find_rhythms(rows)
+    rhythms = with_tones(rows, find_rhythms(rows))
     silent = np.count_nonzero(series.data == series.extremes[0][:, np.newaxis])
     if series.kind == "events" or silent >= _SILENT * (series.data.size - sum(series.missing)):
         return Survey(rhythms, is_spike_train=True)
@@ -38,7 +40,9 @@ def survey(series: Series) -> Survey:
     if rhythms:
         return Survey(rhythms, is_spike_train=min(tails) > _SPIKY)
     if max(tails) > HEAVY_TAILED:
-        rhythms = find_rhythms([_standardised(_clipped(row)) for row in rows])
+        # Beside a wild value, such as a code for a missing one, `rows` have lost their digits.
+        calm = [_standardised(_clipped(_levelled(tamed(row)))) for row in channels]
+        rhythms = with_tones(calm, find_rhythms(calm))
     if not rhythms and max(tails) > 3.3:  # a rhythm in the variance alone fattens the tails
         rhythms = find_rhythms([_standardised(np.abs(row)) for row in rows])
     return Survey(rhythms, is_spike_train=False)

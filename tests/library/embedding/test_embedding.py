@@ -5,6 +5,7 @@ import pytest
 from nolitisea.embedding.false_nearest import kennel_method
 from sklearn.metrics import mutual_info_score
 
+import dynascope
 from dynascope import InputError, TooShortError, embedding, recurrence, simulate
 from dynascope.embedding import choose_embedding
 
@@ -137,3 +138,8 @@ def test_holes_that_leave_no_state_are_refused():
     values[::2] = np.nan
     with pytest.raises(InputError, match="missing"):
         embedding(values, lag=3)
+
+
+def test_one_wild_value_leaves_the_dimension_alone():
+    values = dynascope.simulate(length=3_000).values
+    assert embedding(np.r_[values, 1e30]).dimension == embedding(values).dimension > 1

@@ -173,3 +173,9 @@ def test_holes_that_leave_no_state_are_refused(analysis, chaos):
     values[::2] = np.nan
     with pytest.raises(InputError, match="free of missing values"):
         analysis(values, dimension=2, lag=1)
+
+
+def test_a_few_pairs_that_recur_are_no_return():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(3_000) < 0.97, np.nan, rng.normal(size=3_000))
+    assert recurrence(values).return_lag is None

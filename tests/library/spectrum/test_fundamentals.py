@@ -50,6 +50,7 @@ REPEATING = {
     "growth": (12, lambda: np.exp(np.arange(144) / 80) * (1 + 0.2 * sine(144, 12))),
     "on a random walk": (50, lambda: sine(5_000, 50) + np.cumsum(noise(5_000, 0.3))),
     "outliers": (60, lambda: with_outliers(sine(4_000, 60) + noise(4_000, 0.2))),
+    "a code for missing": (60, lambda: np.r_[sine(4_000, 60) + noise(4_000, 0.2), 1e30]),
     "in the variance": (90, lambda: noise(9_000) * (1 + 0.8 * sine(9_000, 90))),
     "holes": (24, lambda: with_holes(sine(3_000, 24) + noise(3_000, 0.2), 0.2)),
 }
@@ -102,6 +103,26 @@ def test_a_fundamental_holds_the_peaks_at_its_multiples():
 def test_the_stronger_of_two_tones_leads(strong, weak):
     values = sine(5_000, strong) + 0.6 * sine(5_000, weak, 1) + noise(5_000, 0.2)
     assert periods_of(values) == pytest.approx([strong, weak], rel=0.01)
+
+
+@pytest.mark.parametrize("ratio", [0.45, 2 / 3, 0.9, 1.15, 1.7])
+@pytest.mark.parametrize("size", [0.3, 0.7])
+def test_a_weaker_tone_is_found_beside_a_stronger(ratio, size):
+    values = sine(5_000, 37) + size * sine(5_000, 37 * ratio, 1) + noise(5_000, 0.2)
+    assert periods_of(values) == pytest.approx([37, 37 * ratio], rel=0.002)
+
+
+def test_sidebands_and_folded_harmonics_are_no_tones():
+    swelling = sine(5_000, 24) * (1 + 0.9 * sine(5_000, 170))
+    gated = np.where(np.arange(5_000) % 100 < 50, np.nan, sine(5_000, 24))
+    for values in (swelling, gated, clock(5_000, 3.3)):
+        assert not any(rhythm.is_tone for rhythm in survey(as_series(values)).rhythms)
+
+
+def test_combs_of_a_few_teeth_are_no_peaks(data):
+    spectrum = dynascope.spike_spectrum(np.load(data / "laser.npy"))
+    assert spectrum.weights.argmax() > 330
+    assert [peak.period for peak in spectrum.peaks] == [7]
 
 
 def test_impacts_lead_their_own_ringing():

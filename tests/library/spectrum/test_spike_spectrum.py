@@ -82,8 +82,7 @@ def test_the_eccentricity_spectrogram_peaks_at_the_orbital_cycles(data):
         method="stls",
         correlation=0.9,
     )
-    peaks = tracks.periods_time[local_maxima(tracks.weights, 200)[:5]]
-    assert sorted(peaks) == [95, 125, 190, 250, 380]
+    assert sorted(peak.period_time for peak in tracks.peaks) == [95, 125, 190, 250, 380]
 
 
 def test_significant_peaks_follow_the_logistic_maps_exponent():

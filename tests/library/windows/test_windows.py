@@ -121,3 +121,9 @@ def test_a_thinned_series_keeps_its_extremes_and_long_holes():
     assert (np.diff(trace.indices) >= 0).all()
     holes = trace.indices[np.isnan(trace.values)]
     assert 40_000 <= holes.min() < holes.max() < 41_000
+
+
+def test_the_mean_spectrum_of_noise_has_no_peaks():
+    found = windowed(dynascope.spike_spectrum, simulate("ar1", phi=0, length=6_000).values, 600)
+    assert found.peaks == []
+    assert "no period" in found.summary()[1]
