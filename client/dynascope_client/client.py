@@ -144,7 +144,7 @@ class Client:
     def submit_batch(
         self,
         analysis: str,
-        series: Iterable[Any] | Series | str | None = None,
+        series: Any = None,
         /,
         *,
         grid: Mapping[str, Iterable[Any]] | None = None,
@@ -154,8 +154,12 @@ class Client:
         webhook: Mapping[str, str] | None = None,
         **settings: Any,
     ) -> Batch:
-        """Queue one analysis for each of `series`, each channel and each point of `grid`."""
-        listed = [series] if isinstance(series, Series | str) else series
+        """Queue one analysis for each of `series`, each channel and each point of `grid`.
+
+        `series` is a list of what `spec` takes. An array or a dataframe alone is one series.
+        """
+        is_one = isinstance(series, Series | str | bytes | os.PathLike | Mapping)
+        listed = [series] if is_one or hasattr(series, "__array__") else series
         body = {
             "job": self.spec(analysis, **settings),
             "series": None if listed is None else [self._series_id(each) for each in listed],

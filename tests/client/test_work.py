@@ -83,6 +83,11 @@ def test_a_batch_becomes_a_dataframe(client):
     assert batch.to_polars()["edges"].to_list() == batch.to_pandas()["edges"].tolist() == expected
 
 
+def test_a_table_alone_is_one_series_of_a_batch(client):
+    batch = client.submit_batch("change_points", np.c_[WAVE, WAVE**2], each_channel=True)
+    assert batch.wait().counts["succeeded"] == batch.total == 2
+
+
 def test_a_bad_job_of_a_batch_fails_alone(client):
     specs = [client.spec("simulate", length=length) for length in (10, -1)]
     rows = list(client.submit_jobs(specs).wait().rows())

@@ -5,7 +5,13 @@ import { h } from "./dom.js";
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const FRACTION = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const CLOCK_UNITS = [["days", 86400], ["h", 3600], ["min", 60], ["s", 1], ["ms", 0.001]];
+const CLOCK_UNITS = [
+  ["days", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+  ["ms", 0.001],
+];
 const CALENDAR_UNITS = ["month", "business_day"];
 const ACRONYMS = /\b(rqa|pacf)\b/gi;
 const LONGEST_LIST = 8;
@@ -35,7 +41,7 @@ export function step({ step: size, unit }) {
 
 /** A field's or an analysis's name as a heading: `mean_out_degree` is "Mean out degree". */
 export function title(name) {
-  const words = (name ?? "job").replaceAll("_", " ").replace(ACRONYMS, (s) => s.toUpperCase());
+  const words = (name ?? "job").replace(/[_.]/g, " ").replace(ACRONYMS, (s) => s.toUpperCase());
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

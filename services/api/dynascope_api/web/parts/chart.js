@@ -44,7 +44,12 @@ export function seriesChart(series, view, onChange, signal) {
   function draw(found, { start, stop }) {
     outline = found;
     const ticks = (wanted) => timeTicks(series.time, outline, wanted);
-    scales = plot(canvas, { xs: outline.indices, ys: outline.values, range: [start, stop - 1], ticks });
+    scales = plot(canvas, {
+      xs: outline.indices,
+      ys: outline.values,
+      range: [start, stop - 1],
+      ticks,
+    });
     canvas.append(fill(overlay));
     const isEmpty = outline.values.every((value) => value === null);
     caption.textContent =

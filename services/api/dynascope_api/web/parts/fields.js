@@ -27,7 +27,10 @@ export const defined = (entries) =>
 
 export function resolved(schema, root) {
   if (!schema.$ref) return schema;
-  return schema.$ref.split("/").slice(1).reduce((part, step) => part[step], root);
+  return schema.$ref
+    .split("/")
+    .slice(1)
+    .reduce((part, step) => part[step], root);
 }
 
 /** The alternatives that a schema allows. */
@@ -120,7 +123,11 @@ function choiceField(name, schema, branches, value) {
     branch.type === "boolean" ? [false, true] : (branch.enum ?? [branch.const]),
   );
   const values = [...new Set([fallback, ...allowed])];
-  const words = new Map([[null, "not set"], [true, "yes"], [false, "no"]]);
+  const words = new Map([
+    [null, "not set"],
+    [true, "yes"],
+    [false, "no"],
+  ]);
   const choices = values.map((each) => [String(each), words.get(each) ?? String(each)]);
   const select = selectOf(choices, String(value ?? fallback));
   return {

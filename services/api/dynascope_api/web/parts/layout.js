@@ -30,14 +30,28 @@ export const dotted = (...parts) =>
 /** [name, value, explanation] triples, as a list of terms. */
 export function facts(entries, kind = "facts") {
   const entry = ([name, value, about]) =>
-    h("div", { title: about, class: value.length > LONGEST_SHORT_VALUE && "long" }, h("dt", {}, name), h("dd", {}, value));
+    h(
+      "div",
+      { title: about, class: value.length > LONGEST_SHORT_VALUE && "long" },
+      h("dt", {}, name),
+      h("dd", {}, value),
+    );
   return h("dl", { class: kind }, entries.map(entry));
 }
 
 /** `columns` are [heading, cell] pairs, in which `cell` makes an item's content. */
 export function table(columns, items, label) {
-  const head = h("tr", {}, columns.map(([name]) => h("th", { scope: "col" }, name)));
-  const row = (item) => h("tr", {}, columns.map(([, cell]) => tableCell(cell(item))));
+  const head = h(
+    "tr",
+    {},
+    columns.map(([name]) => h("th", { scope: "col" }, name)),
+  );
+  const row = (item) =>
+    h(
+      "tr",
+      {},
+      columns.map(([, cell]) => tableCell(cell(item))),
+    );
   const whole = h("table", {}, h("thead", {}, head), h("tbody", {}, items.map(row)));
   return h("div", { class: "scrolls", role: "region", "aria-label": label, tabindex: 0 }, whole);
 }

@@ -24,7 +24,8 @@ export function plot(canvas, { xs, ys, range: [from, to], ticks, levels = [], in
   const x = (value) => left + ((value - from) / (to - from || 1)) * (right - left);
   const y = (value) => floor - ((value - low) / (high - low)) * (floor - TOP);
 
-  const across = (at, kind) => svg("line", { class: kind, x1: left, x2: right, y1: y(at), y2: y(at) });
+  const across = (at, kind) =>
+    svg("line", { class: kind, x1: left, x2: right, y1: y(at), y2: y(at) });
   const fits = ({ at, label }) => x(at) + (label.length * CHARACTER_WIDTH) / 2 <= width;
   fill(
     canvas,

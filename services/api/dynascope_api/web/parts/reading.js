@@ -42,7 +42,8 @@ export function reader(signal, onStored = () => {}) {
       fill(
         node,
         error.choices?.length ? question(file, error, options, resend) : failure(error, retry),
-        error.status === 422 && fold("Set how the file is read", () => readingForm(options, resend)),
+        error.status === 422 &&
+          fold("Set how the file is read", () => readingForm(options, resend)),
       );
       node.querySelector("button, summary")?.focus();
     }

@@ -22,7 +22,8 @@ export function figures(job, signal) {
       queue = picture.catch(() => {});
       const src = URL.createObjectURL(await picture);
       signal.addEventListener("abort", () => URL.revokeObjectURL(src));
-      const onload = () => node.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
+      const onload = () =>
+        node.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
       const image = h("img", { src, alt: `Figure: ${label}`, onload });
       return h("a", { href: src, target: "_blank", title: "Open at full size" }, image);
     };
@@ -51,7 +52,9 @@ export function measures({ result, summary }, schema) {
     lists.filter(isShort).map(([name, items]) => card(title(name), rows(name, items))),
     lists
       .filter((list) => !isShort(list))
-      .map(([name, items]) => fold(`${title(name)} (${number(items.length)})`, () => rows(name, items))),
+      .map(([name, items]) =>
+        fold(`${title(name)} (${number(items.length)})`, () => rows(name, items)),
+      ),
     groups.map(([name, group, inner]) => fold(title(name), () => details(group, inner, schema))),
   ];
 }

@@ -10,7 +10,10 @@ export function selectionFields(analysis, series, openapi, given) {
   const properties = {
     slice: { description: "Only a stretch of the series, by sample index.", ...slice },
     ...(analysis.takes_window && {
-      window: { description: "Follow the measures along the series, in a moving window.", ...window },
+      window: {
+        description: "Follow the measures along the series, in a moving window.",
+        ...window,
+      },
     }),
   };
   const stretch = fieldsOf({ properties }, openapi, given);
@@ -20,7 +23,10 @@ export function selectionFields(analysis, series, openapi, given) {
     channel: channel.node,
     node: h("div", { class: "fields" }, [...stretch.node.children], steps.node),
     read: () => ({
-      ...defined([["channel", channel.read()], ["transform", steps.read()]]),
+      ...defined([
+        ["channel", channel.read()],
+        ["transform", steps.read()],
+      ]),
       ...stretch.read(),
     }),
   };
@@ -64,13 +70,22 @@ function transformField(schema, openapi, given) {
       changed();
     };
     const about = { type: "button", class: "plain", "aria-label": `Remove ${name}`, onclick };
-    const head = h("div", { class: "row" }, h("strong", {}, title(name)), h("button", about, "Remove"));
+    const head = h(
+      "div",
+      { class: "row" },
+      h("strong", {}, title(name)),
+      h("button", about, "Remove"),
+    );
     list.append(fill(item, head, h("p", { class: "help" }, prose(kind.description)), fields.node));
     steps.add(read);
   }
 
   const changed = () => list.dispatchEvent(new Event("input", { bubbles: true }));
-  const choice = selectOf(names.map((name) => [name, title(name)]), null, { "aria-label": "Transform" });
+  const choice = selectOf(
+    names.map((name) => [name, title(name)]),
+    null,
+    { "aria-label": "Transform" },
+  );
   const onclick = () => {
     add(choice.value);
     changed();

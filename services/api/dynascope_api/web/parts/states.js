@@ -12,7 +12,12 @@ export const emptyState = (message, ...more) =>
 
 export function failure(error, retry) {
   const again = retry && h("button", { type: "button", onclick: retry }, "Try again");
-  return h("div", { class: "notice error", role: "alert" }, h("p", {}, prose(error.message)), again);
+  return h(
+    "div",
+    { class: "notice error", role: "alert" },
+    h("p", {}, prose(error.message)),
+    again,
+  );
 }
 
 export function warnings(sentences) {

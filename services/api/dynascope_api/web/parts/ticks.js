@@ -43,7 +43,9 @@ function clockTicks(indices, stamps, wanted) {
     return `${whole}${"0000-01-01T00:00:00".slice(whole.length)}.${fraction.padEnd(6, "0")}`;
   });
   const turnsAt = (length) =>
-    [...times.keys()].filter((k) => k && times[k].slice(0, length) !== times[k - 1].slice(0, length));
+    [...times.keys()].filter(
+      (k) => k && times[k].slice(0, length) !== times[k - 1].slice(0, length),
+    );
   const length = PREFIXES.find((each) => turnsAt(each).length >= Math.min(3, times.length - 1));
   const turns = turnsAt(length);
   const stride = Math.ceil(turns.length / wanted);

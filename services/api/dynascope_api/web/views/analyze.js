@@ -25,17 +25,27 @@ async function startingSpec(query, signal) {
 function chooser(analyses, query) {
   const choice = ({ name, summary }) => {
     const href = `#/analyze?${new URLSearchParams({ ...Object.fromEntries(query), analysis: name })}`;
-    return h("a", { class: "example", href }, h("strong", {}, title(name)), h("span", {}, prose(summary)));
+    return h(
+      "a",
+      { class: "example", href },
+      h("strong", {}, title(name)),
+      h("span", {}, prose(summary)),
+    );
   };
   const ordered = analyses.toSorted((a, b) => (b.name === "profile") - (a.name === "profile"));
   return [
-    heading("Choose an analysis", "Each has defaults that suit the data. If in doubt, start with the profile."),
+    heading(
+      "Choose an analysis",
+      "Each has defaults that suit the data. If in doubt, start with the profile.",
+    ),
     h("div", { class: "examples wide" }, ordered.map(choice)),
   ];
 }
 
 async function form(analysis, given, query) {
-  const others = new URLSearchParams([...query].filter(([name]) => !["analysis", "job"].includes(name)));
+  const others = new URLSearchParams(
+    [...query].filter(([name]) => !["analysis", "job"].includes(name)),
+  );
   if (given.series) others.set("series", given.series);
   const back = h("a", { class: "button", href: `#/analyze?${others}` }, "Other analyses");
   const head = heading(title(analysis.name), prose(analysis.summary), back);
@@ -90,7 +100,11 @@ async function seriesFields(analysis, given) {
   build(given);
   select.addEventListener("input", () => build(selection.read()));
   return {
-    node: card(null, h("div", { class: "fields halves" }, labelled("Series", select), channel), rest),
+    node: card(
+      null,
+      h("div", { class: "fields halves" }, labelled("Series", select), channel),
+      rest,
+    ),
     read: () => ({ series: select.value, ...selection.read() }),
   };
 }

@@ -4,7 +4,13 @@ import { get, poll, post } from "../api.js";
 import { h } from "../dom.js";
 import { count, leaves, moment, number, prose, text, title } from "../format.js";
 import { badge, card, dotted, facts, heading, link, redrawing, table } from "../parts/layout.js";
-import { actionButton, deleteButton, downloadButton, errorSlot, warnings } from "../parts/states.js";
+import {
+  actionButton,
+  deleteButton,
+  downloadButton,
+  errorSlot,
+  warnings,
+} from "../parts/states.js";
 import { batchName, pager } from "./lists.js";
 
 const PAGE_SIZE = 100;
@@ -67,9 +73,16 @@ function failures(rows) {
   const reasons = new Set(rows.map((row) => row.error).filter(Boolean));
   const line = (reason) => {
     const struck = rows.filter((row) => row.error === reason).map((row) => row.index);
-    return h("p", {}, h("strong", {}, `Job ${struck.join(", ")}: `), prose(reason));
+    return h(
+      "p",
+      {},
+      h("strong", {}, `${struck.length > 1 ? "Jobs" : "Job"} ${struck.join(", ")}: `),
+      prose(reason),
+    );
   };
-  return reasons.size > 0 && h("div", { class: "notice error", role: "note" }, [...reasons].map(line));
+  return (
+    reasons.size > 0 && h("div", { class: "notice error", role: "note" }, [...reasons].map(line))
+  );
 }
 
 /** What tells the rows apart, and then their results. */
@@ -81,18 +94,28 @@ function columnsOf(rows) {
     return [...names].map((name) => [name, (row) => flat.get(row).get(name)]);
   };
   const succeeded = rows.filter((row) => row.result);
+  const params = fields("params").filter(([, cell]) =>
+    differs(cell, succeeded.length > 1 ? succeeded : rows),
+  );
+  const repeatsParam = ([name, cell]) =>
+    params.some(
+      ([other, given]) => other === name && succeeded.every((row) => cell(row) === given(row)),
+    );
   const shown = [
     ...[["analysis", (row) => row.analysis]].filter(([, cell]) => differs(cell)),
     ...[["channel", (row) => row.channel]].filter(([, cell]) => rows.some(cell)),
-    ...fields("params").filter(([, cell]) => differs(cell, succeeded.length > 1 ? succeeded : rows)),
-    ...fields("result").slice(0, MOST_RESULT_COLUMNS),
+    ...params,
+    ...fields("result")
+      .filter((field) => !repeatsParam(field))
+      .slice(0, MOST_RESULT_COLUMNS),
   ];
   const name = (row) => row.series_name || row.series;
-  const series = (row) => row.series && link(`#/series/${encodeURIComponent(row.series)}`, name(row));
+  const series = (row) =>
+    row.series && link(`#/series/${encodeURIComponent(row.series)}`, name(row));
   return [
     ["Job", (row) => (row.job ? link(`#/jobs/${row.job}`, number(row.index)) : number(row.index))],
     ["Status", (row) => badge(row.status)],
     ...(rows.some((row) => row.series) ? [["Series", series]] : []),
-    ...shown.map(([field, cell]) => [title(field.replaceAll(".", " ")), (row) => text(cell(row))]),
+    ...shown.map(([field, cell]) => [title(field), (row) => text(cell(row))]),
   ];
 }

@@ -34,7 +34,8 @@ export async function jobView({ id, signal }) {
     fill(
       actions,
       state.ended && analysis && h("a", { class: "button", href: `#/analyze?job=${id}` }, "Adjust"),
-      hasResult && downloadButton("Save report", report, `${job.analysis}-${id}.html`, errors.report),
+      hasResult &&
+        downloadButton("Save report", report, `${job.analysis}-${id}.html`, errors.report),
     );
     const question = "Delete this job and its result?";
     fill(
@@ -44,7 +45,8 @@ export async function jobView({ id, signal }) {
         hasResult && fold("Files", () => files(state, errors.report)),
         fold(hasResult ? "Parameters used" : "Parameters", () => parameters(state)),
         analysis && fold("Copy this request", () => requestSnippets(specOf(state, analysis))),
-        hasResult && analysis?.papers.length > 0 &&
+        hasResult &&
+          analysis?.papers.length > 0 &&
           fold("Papers to cite", () => analysis.papers.map((paper) => h("p", {}, paper))),
         hasResult && series && units(series.time),
         !job.batch && h("div", {}, deleteButton("jobs", id, question, errors.report)),
@@ -102,7 +104,12 @@ function outcome(job, analysis, signal) {
       "section",
       { class: "card verdict", "aria-label": "Findings" },
       h("p", { class: "lead" }, verdict ?? "The job succeeded."),
-      findings.length > 0 && h("ul", {}, findings.map((line) => h("li", {}, prose(line)))),
+      findings.length > 0 &&
+        h(
+          "ul",
+          {},
+          findings.map((line) => h("li", {}, prose(line))),
+        ),
       made.length > 0 && h("div", { class: "actions" }, made),
     ),
     warnings(job.warnings),
@@ -113,7 +120,7 @@ function outcome(job, analysis, signal) {
 
 function units({ kind, unit }) {
   const name = unit === "s" ? "seconds" : (unit?.replace("_", " ") ?? "the series' own unit");
-  const times = kind === "index" ? "" : `; their twins that end in “time” are in ${name}`;
+  const times = kind === "index" ? "" : `; a twin with “time” added is in ${name}`;
   return h("p", { class: "help" }, `Lags, periods and indices are in samples${times}.`);
 }
 

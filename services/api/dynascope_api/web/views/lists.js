@@ -84,7 +84,10 @@ const LISTS = {
 };
 
 export function tableOf(section, items) {
-  const { name: [label, nameOf], columns } = LISTS[section];
+  const {
+    name: [label, nameOf],
+    columns,
+  } = LISTS[section];
   const first = [label, (item) => link(`#/${section}/${item.id}`, nameOf(item))];
   return table([first, ...columns, created], items, title(section));
 }
@@ -113,7 +116,10 @@ function seriesNamer(signal) {
       for (const job of page.items) names.set(job.series, null);
       for (const series of items) names.set(series.id, seriesName(series));
     }
-    return { ...page, items: page.items.map((job) => ({ ...job, seriesName: names.get(job.series) })) };
+    return {
+      ...page,
+      items: page.items.map((job) => ({ ...job, seriesName: names.get(job.series) })),
+    };
   };
 }
 

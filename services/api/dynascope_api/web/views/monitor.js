@@ -3,7 +3,17 @@
 import { get, poll, post } from "../api.js";
 import { h, svg } from "../dom.js";
 import { count, moment, number, step, text } from "../format.js";
-import { badge, card, codeBlock, dotted, facts, fold, heading, redrawing, table } from "../parts/layout.js";
+import {
+  badge,
+  card,
+  codeBlock,
+  dotted,
+  facts,
+  fold,
+  heading,
+  redrawing,
+  table,
+} from "../parts/layout.js";
 import { onResize, plot } from "../parts/plot.js";
 import { curl } from "../parts/snippets.js";
 import { actionButton, deleteButton, errorSlot, warnings } from "../parts/states.js";
@@ -26,7 +36,10 @@ export async function monitorView({ id, signal }) {
   const [errors, outage] = [errorSlot(), errorSlot()];
   const [state, lists] = [h("div", { class: "view" }), h("div", { class: "view" })];
   const drawState = redrawing(state, summary);
-  const drawLists = redrawing(lists, ([watches, events]) => [eventTable(events), watchTable(watches)]);
+  const drawLists = redrawing(lists, ([watches, events]) => [
+    eventTable(events),
+    watchTable(watches),
+  ]);
   const scores = scoreChart(signal);
 
   async function refresh() {
@@ -60,12 +73,18 @@ export async function monitorView({ id, signal }) {
     scores.node,
     lists,
     fold("Send it samples", example),
-    h("div", {}, deleteButton("monitors", id, "Delete this monitor and its events?", errors.report)),
+    h(
+      "div",
+      {},
+      deleteButton("monitors", id, "Delete this monitor and its events?", errors.report),
+    ),
   ];
 }
 
 const labelText = (labels) =>
-  Object.entries(labels).map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ");
+  Object.entries(labels)
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+    .join(", ");
 
 function summary(monitor) {
   const state = monitor.condition === "ok" ? monitor.state : monitor.condition;
@@ -83,8 +102,16 @@ function summary(monitor) {
     h(
       "section",
       { class: "card verdict", "aria-label": "State", "data-state": state },
-      h("div", { class: "row wraps" }, h("p", { class: "lead" }, meaning), h("p", {}, standing(monitor))),
-      facts(figures.map(([name, value]) => [name, text(value)]), "tiles"),
+      h(
+        "div",
+        { class: "row wraps" },
+        h("p", { class: "lead" }, meaning),
+        h("p", {}, standing(monitor)),
+      ),
+      facts(
+        figures.map(([name, value]) => [name, text(value)]),
+        "tiles",
+      ),
     ),
     warnings(monitor.warnings),
   ];
@@ -93,7 +120,8 @@ function summary(monitor) {
 /** The service keeps only the latest score, so the line begins when the page is opened. */
 function scoreChart(signal) {
   const canvas = svg("svg", { class: "plot short", role: "img", "aria-label": "The live score" });
-  const help = "By samples scored, since this page was opened. A change is a score that stays above the threshold.";
+  const help =
+    "By samples scored, since this page was opened. A change is a score that stays above the threshold.";
   const node = card("Live score", canvas, h("p", { class: "help" }, help));
   let points = [];
   let threshold = null;
@@ -111,7 +139,9 @@ function scoreChart(signal) {
 
   function add(monitor) {
     threshold = monitor.threshold;
-    const earlier = points.filter(([scored]) => scored < monitor.samples_scored).slice(-MOST_SCORES);
+    const earlier = points
+      .filter(([scored]) => scored < monitor.samples_scored)
+      .slice(-MOST_SCORES);
     points = monitor.score === null ? [] : [...earlier, [monitor.samples_scored, monitor.score]];
     draw();
   }
@@ -125,7 +155,10 @@ function eventTable({ items, next_cursor: hasMore }) {
   const ifAny = (has, column) => (items.some(has) ? [column] : []);
   const columns = [
     ["Event", (event) => badge(event.kind)],
-    ...ifAny((event) => event.time !== null, ["Time", ({ time }) => text(time && moment(time * 1000))]),
+    ...ifAny(
+      (event) => event.time !== null,
+      ["Time", ({ time }) => text(time && moment(time * 1000))],
+    ),
     ["At sample", (event) => number(event.index)],
     ["Score", (event) => text(event.score)],
     ...ifAny((event) => labelText(event.labels), ["Labels", (event) => labelText(event.labels)]),
@@ -144,5 +177,8 @@ function watchTable(watches) {
     ["Score", (watch) => text(watch.score)],
     ["Samples", (watch) => number(watch.samples_seen)],
   ];
-  return card(`${number(watches.length)} watches, highest score first`, table(columns, worst, "Watches"));
+  return card(
+    `${number(watches.length)} watches, highest score first`,
+    table(columns, worst, "Watches"),
+  );
 }

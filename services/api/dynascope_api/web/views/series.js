@@ -7,7 +7,13 @@ import { seriesChart } from "../parts/chart.js";
 import { selectOf } from "../parts/fields.js";
 import { card, dotted, facts, fold, heading, link, table } from "../parts/layout.js";
 import { latest, reader, readingForm } from "../parts/reading.js";
-import { actionButton, deleteButton, downloadButton, errorSlot, warnings } from "../parts/states.js";
+import {
+  actionButton,
+  deleteButton,
+  downloadButton,
+  errorSlot,
+  warnings,
+} from "../parts/states.js";
 
 const MOST_CHANNELS_LISTED = 100;
 
@@ -41,7 +47,11 @@ export async function seriesView({ id, query, signal }) {
   const onchange = (event) => chart.showChannel(names[event.target.selectedIndex]);
   const channel =
     names.length > 1
-      ? selectOf(names.map((name) => [name, name]), view.channel, { "aria-label": "Channel", onchange })
+      ? selectOf(
+          names.map((name) => [name, name]),
+          view.channel,
+          { "aria-label": "Channel", onchange },
+        )
       : h("h2", {}, names[0]);
 
   const question = "Delete this series? Results made from it stay.";
@@ -81,7 +91,9 @@ function outline({ length, time, job }) {
 }
 
 function howRead(series, signal) {
-  const decided = leaves(series.read_as).filter(([, value]) => value !== null && value.length !== 0);
+  const decided = leaves(series.read_as).filter(
+    ([, value]) => value !== null && value.length !== 0,
+  );
   if (!decided.length) return null;
   const shown = (value) => (/^[^\p{L}\d]$/u.test(value) ? h("kbd", {}, value) : text(value));
   const entries = decided.map(([name, value]) => [title(name), shown(value)]);
@@ -93,7 +105,10 @@ function howRead(series, signal) {
     h("p", { class: "help" }, "The new reading replaces this series."),
     readingForm(options, (chosen) => again.send(file, chosen)),
   ];
-  return [card("How it was read", facts(entries), fold("Read it differently", form, "group")), again.node];
+  return [
+    card("How it was read", facts(entries), fold("Read it differently", form, "group")),
+    again.node,
+  ];
 }
 
 function channelTable(channels) {
