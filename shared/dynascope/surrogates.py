@@ -1,7 +1,6 @@
 """Surrogates with a series' values and spectrum, and nothing else of its dynamics."""
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from dynascope.arrays import Floats, Integers
@@ -37,19 +36,21 @@ class Iaaft:
         # Centring and scaling first keeps any offset or unit from using up its digits.
         mean, spread = values.mean(), values.std() or 1.0
         self._levels = ((self._sorted - mean) / spread).astype(np.float32)
-        self._amplitudes = np.abs(scipy.fft.rfft((values - mean) / spread)).astype(np.float32)
+        self._amplitudes = np.abs(np.fft.rfft((values - mean) / spread)).astype(np.float32)
 
     def __call__(self, rng: np.random.Generator) -> Floats:
         keys = rng.permutation(len(self._levels))
         current, error = np.empty_like(self._levels), np.inf
+        spectrum = np.empty(len(self._amplitudes), np.complex64)
+        parts, bits = spectrum.view(np.float32), current.view(np.int32)
         for _round in range(self._rounds):
             _place(self._levels, keys, current)
-            spectrum = scipy.fft.rfft(current)
-            previous, error = error, _impose(self._amplitudes, spectrum.view(np.float32))
+            np.fft.rfft(current, out=spectrum)
+            previous, error = error, _impose(self._amplitudes, parts)
             if error >= _STALLED * previous:
                 break
-            shaped = scipy.fft.irfft(spectrum, len(current), overwrite_x=True)
-            _make_keys(shaped.view(np.int32), keys)
+            np.fft.irfft(spectrum, len(current), out=current)
+            _make_keys(bits, keys)
             keys.sort()
         surrogate = np.empty_like(self._sorted)
         surrogate[keys & _POSITION] = self._sorted
