@@ -1,5 +1,7 @@
 """Surrogates with a series' values and spectrum, and nothing else of its dynamics."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -41,7 +43,7 @@ class Iaaft:
     def __call__(self, rng: np.random.Generator) -> Floats:
         keys = rng.permutation(len(self._levels))
         current, error = np.empty_like(self._levels), np.inf
-        spectrum = np.empty(len(self._amplitudes), np.complex64)
+        spectrum: NDArray[Any] = np.empty(len(self._amplitudes), np.complex64)
         parts, bits = spectrum.view(np.float32), current.view(np.int32)
         for _round in range(self._rounds):
             _place(self._levels, keys, current)

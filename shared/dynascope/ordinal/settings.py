@@ -124,7 +124,7 @@ def network_cost(series: Series, dimension: int | Auto, max_exact_nodes: int) ->
     if dimension == "auto":
         builds, nodes = 7, min(length / _WINDOWS_FOR_EACH_NODE, 20 * math.sqrt(length))
     else:
-        builds, nodes = 1, min(length / 2, math.factorial(dimension) ** 0.8)
+        builds, nodes = 1, min(length / 2, math.factorial(dimension) ** 0.92)
     transitions = min(length, nodes * 10)
     origins = nodes if nodes <= max_exact_nodes else SAMPLED_SOURCES
     # With far more symbols than windows, noise makes long chains, whose searches share little.

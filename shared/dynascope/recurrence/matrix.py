@@ -1,7 +1,7 @@
 """The recurrence matrix of a series: never built, but counted along its diagonals and columns."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,7 @@ from dynascope.arrays import Floats, Integers
 from dynascope.embedding.states import Metric, complete_times
 from dynascope.errors import InputError
 from dynascope.execution import parallel_map
-from dynascope.recurrence import walks
-from dynascope.recurrence.sifting import Sieve
+from dynascope.recurrence import sifting, walks
 from dynascope.series import Series
 
 # One task of a walk compares about this many values.
@@ -162,13 +161,15 @@ class RecurrenceMatrix:
         """
         kept = np.empty(4 * max(self.states, 1_024))
         sample = self._sample(len(kept) // 3) if count > len(kept) else kept[:0]
-        sieve = Sieve(self.values, self.delays, self.times, self._euclidean, self.theiler)
+        sift = partial(walks.sift_diagonals, self._layout)
+        if self._width <= sifting.MOST_COORDINATES:
+            sift = partial(sifting.sift_sorted, *sifting.sorted_states(self._layout, self.times))
         floor, ceiling, share, stalled = 0.0, np.inf, rank / count, False
         while True:
             low, high, part = _bracket(sample, share, floor, ceiling, stalled)
             stride = 1 if part * count < len(kept) else int(3 * part * count / len(kept))
             under = float(np.nextafter(low, -1)) if low else -1.0
-            below, inside, held = sieve.sift(under, high, stride, kept)
+            below, inside, held = sift(self.theiler, under, high, stride, kept)
             if rank < below:
                 ceiling, sample = under, kept[:0]
             elif rank >= below + inside:

@@ -134,17 +134,19 @@ class RecurrenceOptions(Options):
         """The cost of one tau-recurrence rate."""
         states = max(self.states(len(series)), 0)
         pairs = states * self.lag_count(len(series)) * (2 if any(series.missing) else 1)
-        memory = 5 * series.data.nbytes + 4e7
         if states <= self._most_exact(len(series)):
             pairs += states**2 * (3 if self.threshold is None else 1) // 2
-            memory += 8 * states * len(series.data) * len(self._known_delays())
         choosing = 2e-3 if self.dimension == "auto" and not self.delays else 0
         seconds = 3e-4 + choosing + pairs * self.seconds_per_pair(series) + 3e-8 * series.data.size
-        return Cost(seconds, memory, "`lags`, or the length with `slice`")
+        return Cost(seconds, 5 * series.data.nbytes + 4e7, "`lags`, or the length with `slice`")
 
     def seconds_per_pair(self, series: Series) -> float:
         delays = max(len(self._known_delays()), 1 if isinstance(self.dimension, int) else 3)
-        return 5e-11 * len(series.data) * (2 * delays if self.metric == "euclidean" else 1)
+        return (
+            5e-11
+            * len(series.data)
+            * (2 * delays if self.metric == "euclidean" else 1 + delays / 8)
+        )
 
     def matrix(self, series: Series) -> RecurrenceMatrix:
         """The matrix of `series` under these options, which have been resolved."""

@@ -29,7 +29,7 @@ class TauRecurrence(NamedTuple):
     cost=lambda series, options: options.cost(series),
     check=lambda series, options: options.check(series),
     resolve=lambda series, options: vars(options.resolve(series)),
-    examples=[{"rate": 0.05}],
+    examples=[{"rate": 0.05}, *({"dimension": each, "lag": 3} for each in (2, 8))],
     tracks=["threshold", "rate", "return_lag", "return_rate"],
     several_channels=True,
     papers=[MARWAN],

@@ -1,102 +1,74 @@
-"""All pairs of states, sorted into those below, inside and above a bracket of distances.
+"""`walks.sift_diagonals` for states of few coordinates.
 
 In the order of their first coordinate, a state's near ones follow it directly, so most pairs are
-never looked at.
+never looked at. But delays no longer share their comparisons, as they do along a diagonal.
 """
 
-from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from dynascope.arrays import FloatRows, Floats, Integers
+from dynascope.arrays import Floats, Integers
 from dynascope.kernel import kernel
-from dynascope.recurrence import bits
-from dynascope.recurrence.walks import PADDING
+from dynascope.recurrence import bits, walks
 
-_ONE = np.uint64(1)
+MOST_COORDINATES = 4
+# A literal 0 would have its callee compiled a second time.
+_ZERO = cast(int, np.int64(0))
 
 
-class Sieve:
-    """The states at `times`, which touch no hole. Euclidean distances are squared throughout."""
-
-    def __init__(
-        self,
-        values: FloatRows,
-        delays: Sequence[int],
-        times: Integers,
-        euclidean: bool,
-        theiler: int,
-    ) -> None:
-        times = times[np.argsort(values[0, times])]
-        # A row for each coordinate and one for the times, each starting on a cache line.
-        shape = (len(values) * len(delays) + 1, (len(times) + PADDING + 7) // 8 * 8)
-        block = np.full(shape[0] * shape[1] + 8, np.nan)
-        skip = -block.ctypes.data % 64 // 8
-        self._table = block[skip : skip + shape[0] * shape[1]].reshape(shape)
-        places = np.add.outer(delays, times)
-        for channel, row in enumerate(values):
-            self._table[channel * len(delays) : (channel + 1) * len(delays), : len(times)] = row[
-                places
-            ]
-        self._table[-1, : len(times)] = times
-        self._rules = (len(times), euclidean, theiler)
-
-    def sift(self, low: float, high: float, stride: int, kept: Floats) -> tuple[int, int, int]:
-        """How many pairs are within `low`, how many more within `high`, and how many of the
-        latter's distances were put in `kept`: one in `stride`, or fewer if they would not fit."""
-        return _sift(self._table, *self._rules, low, high, stride, kept)
+def sorted_states(layout: walks.Layout, times: Integers) -> tuple[walks.Layout, Floats]:
+    """The states at `times` with a channel for each coordinate, and their times, both padded."""
+    values, delays, euclidean, order = layout
+    times = times[np.argsort(values[0, times])]
+    rows, length = len(values) * len(delays) + 1, (len(times) + walks.PADDING + 7) // 8 * 8
+    block = np.full(rows * length + 8, np.nan)
+    skip = -block.ctypes.data % 64 // 8  # Each row starts on a cache line.
+    table = block[skip : skip + rows * length].reshape(rows, length)
+    table[:-1, : len(times)] = values.take(np.add.outer(delays, times), axis=1).reshape(
+        rows - 1, -1
+    )
+    table[-1, : len(times)] = times
+    return (table[:-1], np.zeros(1, np.int64), euclidean, order), table[-1]
 
 
 @kernel
-def _sift(
-    table: FloatRows,
-    states: int,
-    euclidean: bool,
+def sift_sorted(
+    layout: walks.Layout,
+    times: Floats,
     theiler: int,
     low: float,
     high: float,
     stride: int,
     kept: Floats,
 ) -> tuple[int, int, int]:
-    width, row = len(table) - 1, table.shape[1]
-    offsets, shell = np.empty(width, np.int64), np.empty(states // 64 + 2, np.uint64)
-    for axis in range(width):
-        offsets[axis] = axis * row
-    below = between = held = stop = 0
-    for one in range(states - 1):
-        while stop < states:
+    table, _, euclidean, _ = layout
+    offsets, shell = np.empty(len(table), np.int64), np.empty(len(times) // 64 + 1, np.uint64)
+    for axis in range(len(table)):
+        offsets[axis] = axis * len(times)
+    below = between = held = stop = _ZERO
+    for one in range(len(times) - walks.PADDING):
+        while True:  # the padding ends it
             step = table[0, stop] - table[0, one]
-            if (step * step if euclidean else step) > high:
+            if not (step * step if euclidean else step) <= high:
                 break
             stop += 1
-        first, seen, size = (one + 1) & ~7, between, 0
+        first, seen = (one + 1) & ~7, between
         wanted = ~np.uint64(0) << np.uint64(one + 1 - first)
-        for start in range(first, stop, 64):
+        for w in range((stop - first + 63) >> 6):
+            start = first + 64 * w
             if euclidean:
                 inner, outer = bits.in_two_spheres(table, offsets, start, one, low, high)
             else:
                 inner, outer = bits.in_two_cubes(table, offsets, start, one, low, high)
             if theiler > 1:
-                wanted &= ~bits.close_to(table, width * row + start, table[width, one], theiler - 1)
-            shell[size] = outer & ~inner & wanted
-            below += bits.ones(inner & wanted)
-            between += bits.ones(shell[size])
-            wanted, size = ~np.uint64(0), size + 1
-
-        w = 0
-        while held * stride < between:  # the next pair to keep is one of this state's
-            while seen + bits.ones(shell[w]) <= held * stride:
-                seen, w = seen + bits.ones(shell[w]), w + 1
-            for _skipped in range(held * stride - seen):
-                shell[w] &= shell[w] - _ONE
-            other, seen, distance = first + 64 * w + bits.lowest(shell[w]), held * stride, 0.0
-            for axis in range(width):
-                step = abs(table[axis, np.uint64(other)] - table[axis, one])
-                distance = distance + step * step if euclidean else max(distance, step)
-            kept[held] = distance
-            held += 1
-            if held == len(kept):  # full, and of even length
-                held, stride = held // 2, stride * 2
-                for i in range(held):
-                    kept[i] = kept[2 * i]
+                wanted &= ~bits.close_to(times, start, times[one], theiler - 1)
+            shell[w] = outer & ~inner & wanted
+            below, between = below + bits.ones(inner & wanted), between + bits.ones(shell[w])
+            wanted = ~np.uint64(0)
+        if held * stride < between:
+            line = (one, _ZERO, first)
+            held, stride = walks.keep_distances(
+                layout, shell, line, seen, between, held, stride, kept
+            )
     return below, between, held

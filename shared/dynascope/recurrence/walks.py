@@ -51,6 +51,58 @@ def count_diagonals(layout: Layout, limit: float, first: int, stop: int) -> Inte
 
 
 @kernel
+def sift_diagonals(
+    layout: Layout, theiler: int, low: float, high: float, stride: int, kept: Floats
+) -> tuple[int, int, int]:
+    """How many pairs are within `low`, how many more within `high`, and how many of the latter's
+    distances were put in `kept`: one in `stride`, or fewer if they would not fit."""
+    states = _states(layout)
+    (lower, inner), (upper, shell) = _prepare(layout, low), _prepare(layout, high)
+    below = between = held = _START
+    for lag in range(max(theiler, 1), states):
+        size, seen = _diagonal(layout, lower, lag, _START, states - lag, inner), between
+        _diagonal(layout, upper, lag, _START, states - lag, shell)
+        for w in range(size):
+            shell[w] &= ~inner[w]
+            below, between = below + bits.ones(inner[w]), between + bits.ones(shell[w])
+        line = (_START, _START + 1, lag)
+        held, stride = keep_distances(layout, shell, line, seen, between, held, stride, kept)
+    return below, between, held
+
+
+@inner_kernel
+def keep_distances(
+    layout: Layout,
+    words: Words,
+    line: tuple[int, int, int],
+    seen: int,
+    stop: int,
+    held: int,
+    stride: int,
+    kept: Floats,
+) -> tuple[int, int]:
+    """Keep the distance of every `stride`-th pair; give the new `held` and `stride`.
+
+    The set bits of `words` are the pairs numbered from `seen` to `stop`. With a `line` of
+    (one, slope, other), bit i stands for the states one + slope * i and other + i.
+    """
+    (one, slope, other), w = line, 0
+    while held * stride < stop:
+        while seen + bits.ones(words[w]) <= held * stride:
+            seen, w = seen + bits.ones(words[w]), w + 1
+        for _skipped in range(held * stride - seen):
+            words[w] &= words[w] - _ONE
+        i, seen = 64 * w + bits.lowest(words[w]), held * stride
+        kept[held] = _distance(layout, one + slope * i, other + i)
+        held += 1
+        if held == len(kept):  # full, and of even length
+            held, stride = held // 2, stride * 2
+            for k in range(held):
+                kept[k] = kept[2 * k]
+    return held, stride
+
+
+@kernel
 def sample_pairs(layout: Layout, times: Integers, theiler: int, tries: int) -> Floats:
     """The distances of pairs spread evenly over the matrix, by Roberts's R2 sequence."""
     distances = np.empty(tries)

@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from dynascope.analysis import Cost
+from dynascope.arrays import Floats
+from dynascope.embedding.states import spread_indices
 from dynascope.errors import InputError, TooLargeError
 from dynascope.parameters import Auto, Options
 from dynascope.recurrence import RecurrenceOptions
@@ -149,10 +151,12 @@ class Settings:
         settings = self._scaled_to(series, 0.0) if self.resolution == "auto" else self
         length, source = settings.signal_length(series), self._known_source(series)
         periods = settings.period_count(length)
-        per_tooth = {"lasso": 1e-9, "logistic": 3e-9, "stls": 5e-8}[self.method]
+        per_tooth = {"lasso": 1e-9, "logistic": 3e-9, "stls": 2e-7}[self.method]
         if self.method == "stls" and 2 * periods < length:
             per_tooth = 1e-6  # its first fit is then iterative
         effort = (0.05 / (1 - self.correlation)) ** 0.8
+        if self.method != "stls":  # a lasso needs thousands of combs for what drifts
+            effort *= 1 + (100 if source == "signal" else 20) * _drifting_share(series.data[0]) ** 2
         solving = 3e-4 + effort * length * (1.5e-6 + per_tooth * periods)
         measuring = Cost(1e-7 * series.data.size, 0.0)
         if source in ("recurrence", "auto"):
@@ -258,6 +262,15 @@ class Settings:
                 "Lower `resolution`, or set detrend=0."
             )
         return replace(series, data=rows)
+
+
+def _drifting_share(row: Floats) -> float:
+    """About `slow_share` for the eighths of `row`, from a sample and without a kernel."""
+    sample = row[spread_indices(len(row), 1_024)]
+    sample = sample[~np.isnan(sample)]
+    if len(sample) < 64 or not (variance := sample.var()):
+        return 0.0
+    return float(sample[: len(sample) // 8 * 8].reshape(8, -1).mean(axis=1).var() / variance)
 
 
 def trend_window(series: Series, period: float) -> int:

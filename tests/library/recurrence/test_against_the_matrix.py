@@ -17,7 +17,9 @@ from tests.library.recurrence import naive
 def cases(draw):
     """Smooth, noisy, tied and gappy series, with lengths and delays on both sides of a word."""
     rng = np.random.default_rng(draw(st.integers(0, 1_000)))
-    delays = draw(st.sampled_from([[0], [0, 1], [0, 3, 6], [0, 63, 64], [0, 5, 130]]))
+    delays = draw(
+        st.sampled_from([[0], [0, 1], [0, 3, 6], [0, 63, 64], [0, 5, 130], list(range(0, 16, 2))])
+    )
     states = draw(st.sampled_from([20, 63, 64, 65, 128, 129, 300]))
     values = rng.normal(size=(states + delays[-1], draw(st.integers(1, 3))))
     if draw(st.booleans()):
