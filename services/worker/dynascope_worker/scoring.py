@@ -57,10 +57,10 @@ class Scorer:
         # Silence is judged by arrival, so that history can be replayed; and the service's own
         # downtime is not the signal's silence.
         silent_at = None
-        if watch.silent_at is not None and (patience := watch.options.patience(watch.step)):
+        if (patience := watch.patience) is not None:
             silent_at = max(float(record["heard"]), self._awake_since) + patience
             if silent_at <= float(record["now"]) and len(values) == int(record["pending"]):
-                events += watch.notice_silence(float("inf"))
+                events.append(watch.fall_silent(silent_at))
                 silent_at = None
 
         fields = {

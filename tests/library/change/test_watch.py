@@ -59,6 +59,15 @@ def test_a_second_change_is_reported_while_changed():
     assert 3_500 < events[1].index <= 3_700
 
 
+@pytest.mark.parametrize("period", [12.5, 24, 50])
+def test_the_way_back_is_not_a_further_change(period):
+    for seed in range(10):
+        values = simulated("sine", 8_000, seed, period=period, noise=0.2)
+        values[4_000:5_500] = noise(1_500, seed)
+        events = watch_with(window=200, baseline_windows=10).push(values)
+        assert kinds(events) == ["changed", "returned"]
+
+
 def test_reset_learns_the_new_behaviour():
     watch = watch_with()
     watch.push(np.r_[noise(2_500), tone(500)])
@@ -167,26 +176,44 @@ def test_pauses_seen_while_learning_are_not_stuck_later():
     assert [event for event in watch_with().push(values) if event.index > 2_000] == []
 
 
-def test_silence_is_reported_once_and_ends_with_a_value():
-    watch, times = watch_with(), clock(50, step=60)
-    assert watch.silent_at is None
-    watch.push(noise(50), times)
-    due = times[-1] + 600
-    assert (watch.silent_at, watch.notice_silence(due - 1)) == (due, [])
-    (event,) = watch.notice_silence(due + 5)
-    assert (event.kind, event.time, watch.condition) == ("silent", due, "silent")
-    assert (watch.silent_at, watch.notice_silence(due + 99), watch.samples_until_scoring) == (
-        None,
-        [],
-        1,
-    )
-    assert watch.push([1.0, None], [times[-1], due + 60]) == []
-    assert kinds(watch.push([1.0, 2.0], [due + 120, due + 180])) == ["resumed"]
-    assert (watch.condition, watch.samples_seen) == ("ok", 53)
+def test_silence_ends_with_a_value():
+    watch, times = watch_with(), clock(53, step=60)
+    watch.push(noise(50), times[:50])
+    event = watch.fall_silent(START + 1e6)
+    assert (event.kind, event.index, event.time) == ("silent", 50, START + 1e6)
+    watch = Watch.from_bytes(watch.to_bytes())
+    assert (watch.condition, watch.patience, watch.samples_until_scoring) == ("silent", None, 1)
+    assert watch.push([1.0, None], times[49:51]) == []
+    assert kinds(watch.push([1.0, 2.0], times[51:])) == ["resumed"]
+    assert (watch.condition, watch.samples_seen, watch.patience) == ("ok", 53, 600)
 
-    hasty = watch_with(silence="5s")
-    hasty.push([1.0], [START])
-    assert hasty.silent_at == START + 5
+
+@pytest.mark.parametrize(
+    ("silence", "times", "patience"),
+    [
+        ("auto", [START], None),
+        ("auto", [START, START + 60], 600),
+        ("auto", [START, START + 1], 120),
+        ("auto", [np.nan] * 50, None),
+        ("5s", [np.nan] * 50, 5),
+        ("5s", [START], 5),
+    ],
+)
+def test_patience_is_known_as_early_as_it_can_be(silence, times, patience):
+    watch = watch_with(silence=silence)
+    watch.push(noise(len(times)), times)
+    assert watch.patience == patience
+
+
+@pytest.mark.parametrize("transform", [[], ["difference"]])
+def test_reset_recovers_from_a_time_far_in_the_future(transform):
+    watch, times = watch_with(transform=transform), clock(3_000)
+    watch.push(noise(101), [*times[:100], 1_000 * START])
+    watch.push(noise(100), times[100:200])
+    assert watch.samples_seen == 101
+    watch.reset()
+    watch.push(noise(2_800), times[200:])
+    assert (watch.samples_seen, watch.state, watch.step) == (2_901, "steady", 15)
 
 
 def test_a_baseline_series_starts_the_watching_at_once():
@@ -291,7 +318,8 @@ def test_the_stored_form_is_small_and_versioned():
     stored = watch.to_bytes()
     assert (watch.state, len(stored) < 40_000) == ("changed", True)
     with pytest.raises(InputError, match="Upgrade"):
-        Watch.from_bytes(stored.replace(b"[1,", b"[2,", 1))
-    for damaged in (b"", stored[:-8], b"[1,2]\n"):
+        Watch.from_bytes(stored.replace(b'"version":1', b'"version":2', 1))
+    renamed = stored.replace(b'"history"', b'"mystery"')
+    for damaged in (b"", stored[:-8], stored + b"0", b"[1,2]\n", renamed):
         with pytest.raises(InputError, match="damaged"):
             Watch.from_bytes(damaged)

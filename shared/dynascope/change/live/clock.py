@@ -27,7 +27,6 @@ class Clock:
     held: list[list[float]] = field(default_factory=list)
     seen: int = 0
     latest: float = -math.inf
-    heard: float | None = None  # The time of the latest value that was not a hole.
     slot: float = math.nan  # The time of the latest grid point.
     holes: int = 0
     odd_steps: int = 0
@@ -42,7 +41,7 @@ class Clock:
     @property
     def likely_step(self) -> float | None:
         """The step, or a first guess while it is being learnt."""
-        return _step_of(self.held) if len(self.held) > 2 else self.step
+        return _step_of(self.held) if len(self.held) > 1 else self.step
 
     def place(self, samples: Iterable[tuple[float, float]]) -> Iterator[Placed | None]:
         """Place each value and time. None says that the step has changed, and is learnt anew."""
@@ -57,16 +56,10 @@ class Clock:
                     usual = 0.6 * self.step < time - self.latest < 1.6 * self.step
                     self.odd_steps = 0 if usual else self.odd_steps + 1
                     if self.odd_steps >= _MOST_ODD_STEPS:
-                        self.step, self.settled, self.slot, self.odd_steps = (
-                            None,
-                            False,
-                            math.nan,
-                            0,
-                        )
+                        self.step, self.settled = None, False
+                        self.slot, self.odd_steps = math.nan, 0
                         yield None
                 self.latest = time
-                if value == value:
-                    self.heard = time
             self.seen += 1
             if self.settled:
                 if placed := self._on_grid(value, time, self.seen - 1):

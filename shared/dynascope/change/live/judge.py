@@ -1,7 +1,7 @@
 """Decides, window by window, whether a signal is steady, has changed, or has come back."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from dynascope.change.live.baseline import Baseline
 from dynascope.change.live.windows import HOPS, Window
@@ -30,15 +30,6 @@ class Judge:
     calm: int = 0
     skipping: int = 0
 
-    def to_state(self) -> dict[str, Any]:
-        return vars(self) | {"current": vars(self.current), "home": self.home and vars(self.home)}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Judge":
-        home = state["home"] and Baseline(**state["home"])
-        fields: dict[str, Any] = state | {"current": Baseline(**state["current"]), "home": home}
-        return cls(**fields)
-
     @property
     def state(self) -> State:
         return "changed" if self.home else "steady" if self.current.ready else "learning"
@@ -61,17 +52,19 @@ class Judge:
             score, jolt = self.current.score(measures)
         if self.state == "steady":
             self.score = score
-        if score <= threshold:
+        # What is unlike the new behaviour but passes for the old is on its way back.
+        homeward = self.home is not None and (self.score or 0.0) <= threshold
+        if score <= threshold or homeward:
             self.suspicion = 0
         else:
             # Away from home a jolt may be the way back, which takes a whole window to tell.
             self.suspicion += HOPS if jolt > _PLAIN * threshold and not self.home else 1
         # The baseline is held a while at half the threshold, or it would follow a gradual change.
         doubtful = score > threshold / 2 and self.current.waiting < _MOST_DOUBTFUL_HOPS
-        self.current.learn(window, measures, suspect=doubtful or self.suspicion > 0)
+        self.current.learn(window, measures, suspect=doubtful or score > threshold)
         if self.state == "learning" and self._is_sparse(window):
             self.current.finish(self.current.windows)
-        if self.suspicion < _HOPS_TO_CHANGE or (self.home and self.calm):
+        if self.suspicion < _HOPS_TO_CHANGE:
             return None
         self.home = self.home or self.current
         self.current = Baseline.of(self.current.size, self.current.windows)

@@ -43,8 +43,8 @@ class WatchOptions(Options):
     sensitivity: Sensitivity = 1.0
     silence: Duration | Auto = Field(
         "auto",
-        description="How long a timed signal may send no value before it is silent. "
-        "By default ten steps, and at least two minutes.",
+        description="How long the signal may send no value before it is silent. "
+        "By default ten steps, and at least two minutes; never, for samples without times.",
     )
 
     @model_validator(mode="after")
@@ -76,7 +76,7 @@ class WatchOptions(Options):
         return round(min(max(_seconds(self.window) / step, SMALLEST_WINDOW), LARGEST_WINDOW))
 
     def patience(self, step: float | None) -> float | None:
-        """The seconds without a value after which the signal is silent, if that can be known."""
+        """The seconds without a value that make silence, for samples `step` seconds apart."""
         if self.silence != "auto":
             return _seconds(self.silence)
         return None if step is None else max(10 * step, 120.0)

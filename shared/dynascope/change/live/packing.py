@@ -5,12 +5,16 @@ A watch is loaded and stored many times a second, for which the usual zip archiv
 
 import json
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dynascope.errors import InputError
 
+Made = TypeVar("Made")
+
+_KIND = "watch"
 _TYPES = {"<f8", "<i4"}
 
 
@@ -21,11 +25,12 @@ def pack(version: int, content: Any) -> bytes:
         chunks.append(array.tobytes())
         return {"$array": array.dtype.str, "shape": array.shape}
 
-    header = json.dumps([version, content], default=encode, separators=(",", ":"))
-    return b"".join([header.encode(), b"\n", *chunks])
+    header = {"kind": _KIND, "version": version, "content": content}
+    line = json.dumps(header, default=encode, separators=(",", ":"))
+    return b"".join([line.encode(), b"\n", *chunks])
 
 
-def unpack(newest_version: int, data: bytes) -> Any:
+def unpack(newest_version: int, data: bytes, make: Callable[[Any], Made]) -> Made:
     offset = data.find(b"\n") + 1
 
     def decode(found: dict[str, Any]) -> Any:
@@ -37,13 +42,14 @@ def unpack(newest_version: int, data: bytes) -> Any:
         return array.reshape(found["shape"]).copy()
 
     try:
-        version, content = json.loads(data[:offset], object_hook=decode)
-        newer, content = version > newest_version, dict(content)
-    except (ValueError, KeyError, TypeError) as error:
+        header = json.loads(data[:offset], object_hook=decode)
+        if header["kind"] != _KIND or offset != len(data):
+            raise ValueError("The header does not fit.")
+        if header["version"] <= newest_version:
+            return make(header["content"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError("This is not a Dynascope watch file, or it is damaged.") from error
-    if newer:
-        raise InputError(
-            f"This watch has format {version}, and this release reads up to format "
-            f"{newest_version}. Upgrade Dynascope."
-        )
-    return content
+    raise InputError(
+        f"This watch has format {header['version']}, and this release reads up to format "
+        f"{newest_version}. Upgrade Dynascope."
+    )

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dynascope.archive import Stored
-from dynascope.change.live import packing
+from dynascope.change.live import packing, stored
 from dynascope.change.live.baseline import Baseline
 from dynascope.change.live.clock import Clock, Placed
 from dynascope.change.live.judge import THRESHOLD, Judge, State
@@ -32,7 +31,7 @@ class WatchEvent:
 
     Attributes:
         index: The sample at which it was noticed, counted among the samples seen.
-        time: That sample's time in epoch seconds, if it had one; for `silent`, when that fell due.
+        time: That sample's time in epoch seconds, if it had one; for `silent`, the time given.
         score: The score at that moment, if there was one.
     """
 
@@ -55,7 +54,6 @@ class Watch(Stored):
 
     def __init__(self, options: WatchOptions | None = None, baseline: Any = None) -> None:
         self.options = options or WatchOptions()
-        self._options_json = self.options.model_dump_json()
         self._clock = Clock(self.options.counter)
         self._preparation = Preparation()
         self._windows: Windows | None = None
@@ -102,19 +100,18 @@ class Watch(Stored):
     @property
     def samples_until_scoring(self) -> int:
         """How many more samples are worth a push: with fewer, nothing would be reported."""
-        if self._silent or not self.samples_seen:
+        if self._silent:
             return 1
         if not self._clock.settled:
-            return 1 if self.silent_at is None else self._clock.samples_until_settled
+            return self._clock.samples_until_settled if self._clock.held and self.patience else 1
         if self.options.transform:
             return self._preparation.samples_until_batch(self.options.transform)
         return self._windows.piece_size - len(self._windows.values) if self._windows else 1
 
     @property
-    def silent_at(self) -> float | None:
-        """The epoch time at which silence falls due; None if it has, or if it cannot be known."""
-        heard, patience = self._clock.heard, self.options.patience(self._clock.likely_step)
-        return None if self._silent or heard is None or patience is None else heard + patience
+    def patience(self) -> float | None:
+        """The seconds without a value that make silence; None while silent, or not yet known."""
+        return None if self._silent else self.options.patience(self._clock.likely_step)
 
     def push(self, values: ArrayLike, times: ArrayLike | None = None) -> list[WatchEvent]:
         """Take the next samples, with None or NaN for a hole, and say what they revealed.
@@ -132,16 +129,21 @@ class Watch(Stored):
                 events.append(self._event("resumed", seen, sample[1]))
         return events + self._take(self._clock.place(samples))
 
-    def notice_silence(self, now: float) -> list[WatchEvent]:
-        """Report, once, that no value has come for too long. Push any waiting samples first."""
-        due = self.silent_at
-        if due is None or now < due:
-            return []
+    def fall_silent(self, time: float) -> WatchEvent:
+        """Report that `patience` ran out at the epoch `time`. Push any waiting samples first.
+
+        A watch cannot tell when its samples arrive, so the caller keeps that time.
+        """
         self._silent = True
-        return [self._event("silent", self.samples_seen, due)]
+        return self._event("silent", self.samples_seen, time)
 
     def reset(self) -> None:
-        """Forget the baseline, and learn a new one from the samples that follow."""
+        """Forget the baseline and all times, and learn anew from the samples that follow."""
+        self._clock = Clock(self.options.counter, seen=self.samples_seen)
+        self._preparation = Preparation()
+        self._forget_baseline()
+
+    def _forget_baseline(self) -> None:
         self._windows = self._judge = None
         self._usual_repeats, self._stuck = 0, False
 
@@ -166,7 +168,7 @@ class Watch(Stored):
         wanted = self._windows.piece_size if self._windows else 0
         for sample in samples:
             if sample is None:
-                self.reset()
+                self._forget_baseline()
                 continue
             if not self._windows:
                 self._windows = Windows.of(self.options.window_size(self.step))
@@ -225,24 +227,24 @@ class Watch(Stored):
         return {name: getattr(self, name) for name in (*names, "window", "step")}
 
     def to_state(self) -> dict[str, Any]:
-        judge = self._judge
-        return vars(self) | {
-            "options": None,
-            "_clock": vars(self._clock),
-            "_preparation": vars(self._preparation),
-            "_windows": self._windows and self._windows.to_state(),
-            "_judge": judge and judge.to_state(),
+        parts = stored.Parts(
+            self.options, self._clock, self._preparation, self._windows, self._judge
+        )
+        return parts.to_state() | {
+            "samples_scored": self.samples_scored,
+            "usual_repeats": self._usual_repeats,
+            "stuck": self._stuck,
+            "silent": self._silent,
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        watch = cls.__new__(cls)
-        vars(watch).update(state)
-        watch.options = _options_from(state["_options_json"])
-        watch._clock = Clock(**state["_clock"])
-        watch._preparation = Preparation(**state["_preparation"])
-        watch._windows = state["_windows"] and Windows.from_state(state["_windows"])
-        watch._judge = state["_judge"] and Judge.from_state(state["_judge"])
+        parts = stored.Parts.from_state(state)
+        watch = cls(parts.options)
+        watch._clock, watch._preparation = parts.clock, parts.preparation
+        watch._windows, watch._judge = parts.windows, parts.judge
+        watch.samples_scored, watch._usual_repeats = state["samples_scored"], state["usual_repeats"]
+        watch._stuck, watch._silent = state["stuck"], state["silent"]
         return watch
 
     def to_bytes(self) -> bytes:
@@ -250,9 +252,4 @@ class Watch(Stored):
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        return cls.from_state(packing.unpack(cls.version, data))
-
-
-@lru_cache(maxsize=256)
-def _options_from(text: str) -> WatchOptions:
-    return WatchOptions.model_validate_json(text)
+        return packing.unpack(cls.version, data, cls.from_state)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,14 +48,6 @@ class Windows:
     def of(cls, size: int) -> "Windows":
         counts = np.zeros((HOPS, len(lags_of(size)) * PATTERNS), np.int32)
         return cls(size, counts, np.zeros((HOPS, _SUMS)))
-
-    def to_state(self) -> dict[str, Any]:
-        waiting = {"values": np.array(self.values, float), "holes": np.array(self.holes, np.int32)}
-        return vars(self) | waiting
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Windows":
-        return cls(**state | {name: state[name].tolist() for name in ("values", "holes")})
 
     @property
     def piece_size(self) -> int:

@@ -1,0 +1,87 @@
+"""What a stored watch holds, name by name.
+
+Released watches must open for ever, so the names are listed here and not read off the classes.
+Changing a list, or what a name means, needs a new `Watch.version` and a conversion of the old.
+"""
+
+import json
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dynascope.change.live.baseline import Baseline
+from dynascope.change.live.clock import Clock
+from dynascope.change.live.judge import Judge
+from dynascope.change.live.options import WatchOptions
+from dynascope.change.live.preparation import Preparation
+from dynascope.change.live.windows import Windows
+
+State = dict[str, Any]
+
+_GRID = ("step", "settled", "held", "seen", "latest", "slot", "holes", "odd_steps")
+_CLOCK = (*_GRID, "count", "counted_at", "holes_at_count")
+_PREPARATION = ("recent", "holes")
+_WINDOWS = ("size", "counts", "sums", "tail", "pieces", "elapsed", "repeats")
+_WAITING = {"values": np.float64, "holes": np.int32}  # Lists, which are quicker stored as arrays.
+_JUDGE = ("score", "suspicion", "calm", "skipping")
+_BASELINE = ("size", "windows", "shares", "history", "learnt", "waiting", "ready", "lifetime")
+
+
+class Parts(NamedTuple):
+    """The stages of a watch. The last two are None until the window's size is known."""
+
+    options: WatchOptions
+    clock: Clock
+    preparation: Preparation
+    windows: Windows | None
+    judge: Judge | None
+
+    def to_state(self) -> State:
+        return {
+            # Defaults are written out, so that a later release's do not alter a running watch.
+            "options": self.options.model_dump(mode="json"),
+            "clock": _named(vars(self.clock), _CLOCK),
+            "preparation": _named(vars(self.preparation), _PREPARATION),
+            "windows": self.windows and _windows_state(self.windows),
+            "judge": self.judge and _judge_state(self.judge),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        options = _options_from(json.dumps(state["options"]))
+        return cls(
+            options,
+            Clock(options.counter, **_named(state["clock"], _CLOCK)),
+            Preparation(**_named(state["preparation"], _PREPARATION)),
+            state["windows"] and _windows_from(state["windows"]),
+            state["judge"] and _judge_from(state["judge"]),
+        )
+
+
+def _named(fields: State, names: tuple[str, ...]) -> State:
+    return {name: fields[name] for name in names}
+
+
+@lru_cache(maxsize=256)
+def _options_from(text: str) -> WatchOptions:
+    return WatchOptions.model_validate_json(text)
+
+
+def _windows_state(windows: Windows) -> State:
+    waiting = {name: np.array(getattr(windows, name), dtype) for name, dtype in _WAITING.items()}
+    return _named(vars(windows), _WINDOWS) | waiting
+
+
+def _windows_from(state: State) -> Windows:
+    return Windows(**_named(state, _WINDOWS), **{name: state[name].tolist() for name in _WAITING})
+
+
+def _judge_state(judge: Judge) -> State:
+    current, home = (each and _named(vars(each), _BASELINE) for each in (judge.current, judge.home))
+    return _named(vars(judge), _JUDGE) | {"current": current, "home": home}
+
+
+def _judge_from(state: State) -> Judge:
+    home = state["home"] and Baseline(**_named(state["home"], _BASELINE))
+    return Judge(Baseline(**_named(state["current"], _BASELINE)), home, **_named(state, _JUDGE))
