@@ -29,6 +29,7 @@ def entries() -> Iterator[Race | Figure]:
     yield paths("Rössler", rossler[: 10**5], 12, 9)
     yield paths("white noise", white[:30_000], 8, 1)
     yield paths("one long chain", white[:5_000], 12, 1)
+    yield paths("undersampled Rössler", rossler[: 10**4], 20, 9)
     for dimension in (3, 4, 6, 8):
         yield Race(
             f"permutation entropy, 1e6 points, dimension {dimension}",

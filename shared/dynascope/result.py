@@ -95,6 +95,15 @@ def npy_bytes(array: Any) -> bytes:
     return file.getvalue()
 
 
+def csv_bytes(columns: dict[str, Any]) -> bytes:
+    """A table of these columns, in which NaN is an empty cell."""
+    import polars as pl
+
+    from dynascope.reading.writing import table_csv
+
+    return table_csv(pl.DataFrame(columns, nan_to_null=True))
+
+
 def _long_arrays(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, np.ndarray) and value.size > LARGEST_INLINE_ARRAY:
         yield path.lstrip("."), value

@@ -212,8 +212,8 @@ def _from_array(values: Any) -> Series:
         ) from None
     if hasattr(values, "mask") and np.ma.isMaskedArray(values):
         table = np.where(np.ma.getmaskarray(values), np.nan, table)
-    if table.ndim == 1:
-        return Series(table[np.newaxis])
+    if table.ndim == 1 or table.shape[1:] == (1,):
+        return Series(table.reshape(1, len(table)))
     if table.ndim != 2:
         raise InputError("The values must be a list of numbers, or one row of them for each time.")
     return Series(table.T, tuple(str(position + 1) for position in range(table.shape[1])))

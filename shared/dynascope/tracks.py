@@ -13,8 +13,7 @@ from dynascope.plots.spectrogram import draw_spectrogram
 from dynascope.plots.sweep import draw_sweep
 from dynascope.plots.traces import Trace, thin
 from dynascope.plots.units import duration_text, time_coordinates
-from dynascope.reading.writing import table_csv
-from dynascope.result import Result, npy_bytes
+from dynascope.result import Result, csv_bytes, npy_bytes
 from dynascope.spectrum import Peak
 from dynascope.time_axis import TimeAxis
 
@@ -88,8 +87,5 @@ class Tracks(Result):
         figure.axes[0].xaxis.set_inverted(self.time.direction == "past")
 
     def _csv(self) -> bytes:
-        import polars as pl
-
         times = [self.time.at(start) for start in self.starts.tolist()]
-        columns = {"start": self.starts, "start_time": times, **self.tracks}
-        return table_csv(pl.DataFrame(columns, nan_to_null=True))
+        return csv_bytes({"start": self.starts, "start_time": times, **self.tracks})

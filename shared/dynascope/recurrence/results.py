@@ -14,7 +14,7 @@ from dynascope.recurrence import figures
 from dynascope.recurrence.matrix import RecurrenceMatrix
 from dynascope.recurrence.options import RecurrenceOptions
 from dynascope.recurrence.picture import PIXELS, Picture
-from dynascope.result import Result
+from dynascope.result import Result, csv_bytes
 from dynascope.series import Series
 from dynascope.time_axis import TimeAxis
 
@@ -105,20 +105,21 @@ class Recurrence(MatrixResult):
         return [self._opening(), f"{self.return_rate:.0%} of the states come back after {after}."]
 
     def figures(self) -> dict[str, Drawing]:
-        rates = np.where(self.pairs > 0, self.tau_recurrence_rate, np.nan)
-        by_lag = partial(figures.rate_by_lag, rates, self.rate, self.return_lag, self.time)
+        by_lag = partial(
+            figures.rate_by_lag, self._measured(), self.rate, self.return_lag, self.time
+        )
         return {"tau_recurrence_rate": by_lag, **super().figures()}
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         return {"tau_recurrence_rate.csv": self._table}
 
     def _table(self) -> bytes:
-        rates = self.tau_recurrence_rate.tolist()
-        rows = (
-            f"{lag},{self.time.duration(lag)},{rate if pairs else ''},{pairs}\n"
-            for lag, (rate, pairs) in enumerate(zip(rates, self.pairs.tolist(), strict=True))
-        )
-        return ("lag,lag_time,rate,pairs\n" + "".join(rows)).encode()
+        lags = np.arange(len(self.pairs))
+        columns = {"lag": lags, "lag_time": lags * self.time.step, "rate": self._measured()}
+        return csv_bytes(columns | {"pairs": self.pairs})
+
+    def _measured(self) -> Floats:
+        return np.where(self.pairs > 0, self.tau_recurrence_rate, np.nan)
 
 
 class Rqa(MatrixResult):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dynascope.spectrum.results import SpikeSpectrum
 
 _COLOURED = 5
+_NOTABLE = 0.1
 _MOST_DRAWN = 4_000
 _SIGNALS = {
     "recurrence": "tau-recurrence rate",
@@ -64,7 +65,10 @@ def draw_beside_fourier(result: "SpikeSpectrum", figure: "Figure") -> None:
 
 def _draw_weights(result: "SpikeSpectrum", axes: "Axes") -> None:
     scale, unit = duration_scale(result.time, result.periods[-1])
-    loaded = result.weights > 0
+    loaded, sparse = result.weights > 0, len(result.signal) * result.periods[0] / 3
+    if result.weights[result.periods >= sparse].sum() > _NOTABLE:
+        label = "three teeth or fewer: these fit anything"
+        axes.axvspan(sparse * scale, 2 * result.periods[-1] * scale, color="0.94", label=label)
     axes.vlines(result.periods[loaded] * scale, 0, result.weights[loaded], color="0.55")
     if result.bounds is not None:
         label = "significant above this"
@@ -78,5 +82,5 @@ def _draw_weights(result: "SpikeSpectrum", axes: "Axes") -> None:
         axes.axvline(fundamental.period * scale, color=colour, linestyle=":", linewidth=0.8)
     axes.set(xlabel=f"period ({unit})", ylabel="weight", ylim=(0, None))
     axes.set_xlim(0, 1.02 * result.periods[-1] * scale)
-    if result.fundamentals or result.bounds is not None:
+    if axes.get_legend_handles_labels()[0]:
         axes.figure.legend(loc="outside lower right", ncols=3)

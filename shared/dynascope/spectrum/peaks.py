@@ -149,7 +149,9 @@ def _are_multiples(periods: Integers, rhythm: Rhythm, resolution: int) -> NDArra
 def _harmonic_number(short: Rhythm, long: Rhythm) -> int:
     """How many cycles of `short` make one of `long`; zero unless that is a whole number."""
     ratio = long.period / short.period
-    return round(ratio) if abs(ratio - round(ratio)) <= min(0.025 + 0.002 * ratio, 0.08) else 0
+    # A period that fits the series only a few times is known less well.
+    slack = min(0.025 + 0.002 * ratio, 0.08) + min(0.1 * ratio / long.cycles, 0.1)
+    return round(ratio) if abs(ratio - round(ratio)) <= slack else 0
 
 
 def _stands_alone(rhythm: Rhythm, weight: float, rhythms: list[Rhythm]) -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field
 from dynascope.arrays import Floats, Integers
 from dynascope.plots.canvas import Drawing
 from dynascope.plots.units import duration_text
-from dynascope.result import Part, Result
+from dynascope.result import Part, Result, csv_bytes
 from dynascope.spectrum import figures
 from dynascope.time_axis import TimeAxis
 
@@ -102,5 +102,4 @@ class SpikeSpectrum(Result):
         columns = {"period": self.periods, "period_time": self.periods_time, "weight": self.weights}
         if self.bounds is not None:
             columns["bound"] = self.bounds
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return "".join(",".join(map(str, row)) + "\n" for row in (columns, *rows)).encode()
+        return csv_bytes(columns)

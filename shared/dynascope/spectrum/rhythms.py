@@ -42,14 +42,15 @@ _BURST = 64
 class Rhythm(NamedTuple):
     """A period, with how alike its cycles are and up to which lag it can explain a peak.
 
-    `share` is, roughly, the part of the variance that it adds to the shorter rhythms. A tone was
-    found as a Fourier line.
+    `share` is, roughly, the part of the variance that it adds to the shorter rhythms, and
+    `cycles` how often it fits the series. A tone was found as a Fourier line.
     """
 
     period: float
     share: float
     regularity: float
     reach: float
+    cycles: float
     is_tone: bool = False
 
 
@@ -71,7 +72,8 @@ def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:
             period = _refined(per_pair, _area(per_pair), length, period, repeats)
             kept = np.prod([np.sinc(rhythm.period / (period * size)) ** 2 for rhythm in rhythms])
             share /= max(float(kept), _LEAST_KEPT)
-            rhythms.append(Rhythm(period * size, share, regularity, 2 * repeats * period * size))
+            reach = 2 * repeats * period * size
+            rhythms.append(Rhythm(period * size, share, regularity, reach, length / period))
             curve = _smoothed(_smoothed(curve, period), period)
             shortest = max(period, shortest) * _APART
         if len(curve) < 2 * _BINS:

@@ -47,12 +47,10 @@ def with_tones(rows: Sequence[Floats], rhythms: list[Rhythm]) -> list[Rhythm]:
 
     shares = {own: float(np.sum(_around(amplitudes, own) ** 2)) for own in frequencies}
     noise = max(1 - sum(shares.values()), 0.005)
-    found = [
-        Rhythm(
-            size / own, shares[own], shares[own] / (shares[own] + noise), _REACH * size / own, True
-        )
-        for own in tones
-    ]
+    found = []
+    for own in tones:
+        period, regularity = size / own, shares[own] / (shares[own] + noise)
+        found.append(Rhythm(period, shares[own], regularity, _REACH * period, own, is_tone=True))
     others = [one for one in rhythms if not any(_is_same(size / one.period, own) for own in tones)]
     return sorted(found + others)
 

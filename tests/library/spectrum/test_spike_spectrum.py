@@ -48,6 +48,8 @@ def test_german_load_repeats_by_week_and_day(data):
     stated = spike_spectrum(load, recurrence={"dimension": 3, "lag": 6, "rate": 0.05, "lags": 1000})
     assert strongest(stated, 2) == pytest.approx({168: 0.55, 24: 0.435}, abs=0.01)
     default = spike_spectrum(load)
+    by_window = dynascope.windowed(spike_spectrum, load, 1_500).tracks["fundamental_period"]
+    assert by_window == pytest.approx(168, rel=0.02)
     assert list(strongest(default, 2)) == [168, 24]
     assert [found.period for found in default.fundamentals] == pytest.approx([168, 24], rel=1e-3)
 
