@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 _COLOURED = 5
 _NOTABLE = 0.1
+_LABELLED = 3
+# A label's width and height, as shares of the axes.
+_LABEL_SIZE = np.array([0.15, 0.06])
 _MOST_DRAWN = 4_000
 _SIGNALS = {
     "recurrence": "tau-recurrence rate",
@@ -25,6 +28,7 @@ _SIGNALS = {
 def draw_spectrum(result: "SpikeSpectrum", figure: "Figure") -> None:
     axes = figure.subplots()
     _draw_weights(result, axes)
+    _label_peaks(result, axes)
     axes.set_title(result.summary()[0])
 
 
@@ -61,6 +65,19 @@ def draw_beside_fourier(result: "SpikeSpectrum", figure: "Figure") -> None:
         xlim=(1.8 * result.periods[0] * scale, 1.1 * result.periods[-1] * scale),
         ylim=(0, None),
     )
+
+
+def _label_peaks(result: "SpikeSpectrum", axes: "Axes") -> None:
+    """Name the strongest peaks, but none so near a stronger one that their labels could meet."""
+    scale, _ = duration_scale(result.time, result.periods[-1])
+    room = _LABEL_SIZE * [result.periods[-1] * scale, result.weights.max()]
+    labelled: list[tuple[float, float]] = []
+    for peak in result.peaks[:_LABELLED]:
+        place = (peak.period * scale, peak.weight)
+        if all((np.abs(np.subtract(place, other)) > room).any() for other in labelled):
+            labelled.append(place)
+            label = duration_text(result.time, peak.period)
+            axes.annotate(label, place, xytext=(5, 0), textcoords="offset points", va="bottom")
 
 
 def _draw_weights(result: "SpikeSpectrum", axes: "Axes") -> None:
