@@ -80,7 +80,8 @@ def test_ctrl_c_cancels_the_job_on_the_server(service):
         [id] = eventually(running)
         eventually(lambda: f'"/v1/jobs/{id}"' in service.log.read_text())
         process.send_signal(signal.SIGINT)
-    assert process.returncode == 130
+        told = process.communicate()[1].decode()
+    assert (process.returncode, told) == (130, f"Cancelled {id}.\n")
     assert service.ended(id)["status"] == "cancelled"
 
 
