@@ -11,6 +11,10 @@ import numpy as np
 from dynascope.arrays import Floats
 from dynascope_jobs.records import encode
 
+MOST_SAMPLES_IN_A_PUSH = 500_000
+# Epoch seconds reach this in the year 5138, and epoch milliseconds passed it in 1973.
+LATEST_TIME = 1e11
+
 # A value and its time, in hexadecimal. NaN is a hole, or no time.
 _SAMPLE = struct.Struct("<dd")
 

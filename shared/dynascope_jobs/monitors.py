@@ -10,19 +10,20 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from dynascope.change import Watch, WatchOptions
+from dynascope.change.live.judge import State
 from dynascope.errors import InputError
 from dynascope.parameters import Auto
 from dynascope.series import Series
-from dynascope_jobs.arrivals import Address, Samples
+from dynascope_jobs.arrivals import MOST_SAMPLES_IN_A_PUSH, Address, Samples
 from dynascope_jobs.database import Database, key
 from dynascope_jobs.errors import QueueFullError
-from dynascope_jobs.records import KEY_REUSED, Draft, Idempotency, Record, Records
+from dynascope_jobs.records import KEY_REUSED, Draft, Idempotency, Record, Records, new_id
 from dynascope_jobs.settings import Settings
 from dynascope_jobs.shelf import Shelf
 from dynascope_jobs.webhooks import Webhook, webhook_fields
 
-MOST_SAMPLES_IN_A_PUSH = 500_000
 _MOST_PENDING_SAMPLES = 2 * MOST_SAMPLES_IN_A_PUSH
+_REPEAT_SECONDS = 60
 _COUNTER_NAME = re.compile(r".*_(total|bucket|(seconds|bytes)_(sum|count))")
 _WATCH_FIELDS = ("labels", "status", "seen", "pending", "reset_after")
 
@@ -55,6 +56,11 @@ class MonitorSpec(WatchOptions):
 
 def spec_of(monitor: Record) -> MonitorSpec:
     return MonitorSpec.model_validate_json(monitor["document"])
+
+
+def first_state(monitor: Record) -> State:
+    """How a watch of this monitor stands before any sample has been scored."""
+    return "steady" if "seed" in monitor else "learning"
 
 
 def watch_text(watch: Watch) -> str:
@@ -102,12 +108,14 @@ class Monitors:
         self, arrivals: Sequence[tuple[Address, Samples]], idempotency: Idempotency | None = None
     ) -> int:
         """Durably take in the samples, and count those that were not late or repeated."""
+        # A call whose reply is lost is made again, which would double samples that have no times.
+        once = idempotency or Idempotency(new_id(), "", _REPEAT_SECONDS)
         reply = self._database.call(
             "push",
             arrivals=[(*address, *samples) for address, samples in arrivals],
             most_watches=self._settings.max_watches,
             most_pending=_MOST_PENDING_SAMPLES,
-            idempotency=asdict(idempotency) if idempotency else None,
+            idempotency=asdict(once),
         )
         if reply.get("mismatch"):
             raise InputError(KEY_REUSED)
@@ -124,9 +132,8 @@ class Monitors:
             for id in redis.smembers(key("watches", monitor["id"])):
                 pipeline.hmget(key("watch", id), _WATCH_FIELDS)
             found = sorted(fields for fields in pipeline.execute() if fields[0])
-        first_state = "steady" if "seed" in monitor else "learning"
         return [
-            {"labels": from_json(labels), "state": first_state, "condition": "ok"}
+            {"labels": from_json(labels), "state": first_state(monitor), "condition": "ok"}
             | from_json(status or "{}")
             | ({"state": "learning", "score": None} if reset_after else {})
             | {"samples_seen": int(seen), "samples_waiting": int(pending)}

@@ -41,6 +41,7 @@ class Idempotency:
 
     key: str
     fingerprint: str
+    seconds: int = 86_400
 
 
 @dataclass(frozen=True)

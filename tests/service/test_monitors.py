@@ -50,6 +50,7 @@ def events(service, url, **query):
 def test_a_monitor_reports_what_the_library_does_however_samples_arrive(service):
     url, values = create(service), signal(4_000, 1_500, 30_000)
     assert (service.get(url)["state"], service.get(url)["score"]) == ("learning", None)
+    assert f'{url[-24:]}",state="learning"}} 1.0' in service.http.get("/metrics").text
     for start, stop in [(0, 7), (7, 3_000), (3_000, 4_321), (4_321, len(values))]:
         push(service, url, values[start:stop])
     watch = dynascope.Watch(WatchOptions(**SETTINGS))
@@ -102,6 +103,8 @@ def test_late_repeated_and_replayed_samples_count_once(service):
     [
         ({"values": []}, "at least 1"),
         ({"values": ["x"]}, "number"),
+        ({"values": ["x"] * 20_000}, "values.0"),
+        ({f"key{i}": 0 for i in range(20_000)}, "fields are unknown"),
         ({"values": [1], "times": [1, 2]}, "as many"),
         ({"values": [1], "times": [1.7e12]}, "milliseconds"),
         ({"values": [1]}, "needs samples with times"),
@@ -168,3 +171,13 @@ def test_remote_write_refuses_what_it_cannot_read(service):
     assert "bytes" in problem(post(bytes(cramjam.snappy.compress_raw(bytes(40_000_000)))), 413)
     version_2 = {"Content-Type": "application/x-protobuf;proto=io.prometheus.write.v2.Request"}
     assert "1.0" in problem(post(b"", **version_2), 415)
+
+
+def test_remote_write_refuses_what_would_jam_a_watch(service):
+    labels = {"__name__": f"m{uuid.uuid4().hex}"}
+    urls = [create(service, match=labels) for _ in range(11)]
+    in_nanoseconds = write_request([(labels, [(1.0, 1_700_000_000 * 10**9)])])
+    assert "milli" in problem(service.http.post("/api/v1/write", content=in_nanoseconds), 400)
+    flood = write_request([(labels, [(1.0, tick) for tick in range(50_000)])])
+    assert "samples" in problem(service.http.post("/api/v1/write", content=flood), 413)
+    assert [service.get(url)["samples_seen"] for url in urls] == [0] * 11

@@ -8,11 +8,11 @@ from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Header, Request
-from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ValidationError
 
 from dynascope.errors import InputError, TooLargeError, explain
 from dynascope_api.changes import Changes
+from dynascope_api.lanes import LONG_BODIES
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.records import Idempotency, Record
 
@@ -21,6 +21,7 @@ Body = TypeVar("Body", bound=BaseModel)
 _LONGEST_WAIT = 600
 _WAIT = re.compile(r"""\bwait\s*=\s*"?([0-9]+(\.[0-9]+)?)""", re.IGNORECASE)
 _QUICK_TO_PARSE = 100_000
+_MOST_ERRORS_EXPLAINED = 10_000
 
 Prefer = Annotated[
     str, Header(description=f"`wait=N` holds the answer for up to N (at most {_LONGEST_WAIT}) s.")
@@ -70,13 +71,8 @@ class _Caller:
     async def parse(self, model: type[Body], key: str | None) -> tuple[Body, Idempotency | None]:
         """The body as JSON, whatever its content type says, and the request's idempotency."""
         body = await self.body()
-        try:
-            if len(body) < _QUICK_TO_PARSE:
-                parsed = model.model_validate_json(body)
-            else:
-                parsed = await run_in_threadpool(model.model_validate_json, body)
-        except ValidationError as error:
-            raise InputError(explain(error.errors(include_input=False))) from None
+        is_quick = len(body) < _QUICK_TO_PARSE
+        parsed = _parsed(model, body) if is_quick else await LONG_BODIES.run(_parsed, model, body)
         return parsed, self.idempotency(key, hashlib.sha256(body).hexdigest()) if key else None
 
     def idempotency(self, key: str, content: str) -> Idempotency:
@@ -90,6 +86,15 @@ class _Caller:
         accept = self.request.headers.get("accept", "")
         accepted = [name for name, media_type in media_types.items() if media_type in accept]
         return asked or min(accepted, key=lambda f: accept.index(media_types[f]), default="json")
+
+
+def _parsed(model: type[Body], body: bytes) -> Body:
+    try:
+        return model.model_validate_json(body)
+    except ValidationError as error:
+        if (count := error.error_count()) > _MOST_ERRORS_EXPLAINED:
+            raise InputError(f"{count:,} fields are unknown or wrong. See /docs.") from None
+        raise InputError(explain(error.errors(include_input=False))) from None
 
 
 async def _caller(request: Request) -> _Caller:

@@ -19,6 +19,7 @@ from prometheus_client.core import (
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.database import key
 from dynascope_jobs.errors import UnavailableError
+from dynascope_jobs.monitors import first_state
 from dynascope_jobs.records import decode
 
 # The owner of requests without a valid key; their figures are shown to all.
@@ -75,7 +76,8 @@ class OwnersMetrics:
         seen = CounterMetricFamily("dynascope_monitor_samples", "Samples taken in.")
         for monitor in self.backend.monitors.all(self.owner):
             name = {"monitor": decode(monitor, "document")["name"], "monitor_id": monitor["id"]}
-            for watch in self.backend.monitors.watches(monitor):
+            unfed: dict[str, Any] = {"labels": {}, "state": first_state(monitor), "condition": "ok"}
+            for watch in self.backend.monitors.watches(monitor) or [unfed]:
                 labels = _source_labels(watch["labels"]) | name
                 for gauge, field in (
                     (score, "score"),
@@ -84,7 +86,7 @@ class OwnersMetrics:
                 ):
                     if watch.get(field) is not None:
                         gauge.add_sample(gauge.name, labels, watch[field])
-                seen.add_sample(f"{seen.name}_total", labels, watch["samples_seen"])
+                seen.add_sample(f"{seen.name}_total", labels, watch.get("samples_seen", 0))
                 _add_choice(state, labels, "state", watch, ("learning", "steady", "changed"))
                 _add_choice(condition, labels, "condition", watch, ("ok", "stuck", "silent"))
         return score, threshold, state, condition, waiting, seen

@@ -37,7 +37,9 @@ async def spooled(caller: Caller) -> AsyncIterator[tuple[Path, str | None]]:
 async def _spool_form(caller: Caller, file: IO[bytes]) -> str | None:
     chunks = caller.chunks(caller.backend.settings.max_upload_bytes)
     try:
-        form = await MultiPartParser(caller.request.headers, chunks, max_files=1).parse()
+        # Fields are held in memory. A few are read, only to be refused in plain words.
+        parser = MultiPartParser(caller.request.headers, chunks, max_files=1, max_fields=10)
+        form = await parser.parse()
     except (MultiPartException, FormParserError) as error:
         raise InputError(f"The multipart form cannot be read: {error}") from None
     try:

@@ -56,7 +56,6 @@ local function cancel_batch(batch)
       if id:sub(1, #batch.id) == batch.id then cancel(read('job', id)) end
     end
   end
-  redis.call('DEL', key('retries', batch.id))
   if batch.total ~= batch.next then
     recount(batch.id, 'queued', 'cancelled', batch.total - batch.next)
   end
@@ -78,7 +77,7 @@ end
 function before_delete.batch(batch)
   cancel_batch(batch)
   forget_delivery(batch.id)
-  redis.call('DEL', key('resolved', batch.id))
+  redis.call('DEL', key('resolved', batch.id), key('retries', batch.id))
   redis.call('ZADD', key('orphans'), batch.next, batch.id)
 end
 

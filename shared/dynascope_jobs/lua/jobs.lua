@@ -107,7 +107,10 @@ function operations.commit(args)
     finish(job, args.status, args.fields)
   elseif redis.call('HGET', key('job', args.id), 'committed') ~= args.attempt then
     discard(result_objects(args.id, args.attempt))
-    for _, product in ipairs(args.products) do discard(product.fields.objects) end
+    for _, product in ipairs(args.products) do
+      -- If this is a repeat, and the job was deleted in between, its products live on.
+      if not read(product.kind, product.id) then discard(product.fields.objects) end
+    end
   end
   if args.then_claim then return operations.claim_in_batch(args.then_claim) end
 end

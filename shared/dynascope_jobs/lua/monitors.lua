@@ -1,7 +1,7 @@
 -- A monitor has one watch for each label set, listed in `watches:MONITOR`. Samples wait in the
--- string `inbox:WATCH` at a fixed width, and `latest` is the time of the newest one taken in. A
--- watch that needs attention is in `due:watch`. `claim` only ever rises, and fences off a scorer
--- whose lease ran out.
+-- string `inbox:WATCH` at a fixed width: `spent` that have been scored, then `pending` that have
+-- not. `latest` is the time of the newest one taken in. A watch that needs attention is in
+-- `due:watch`. `claim` only ever rises, and fences off a scorer whose lease ran out.
 
 local SAMPLE_WIDTH = 32
 local EVENTS_KEPT = 10000
@@ -26,7 +26,7 @@ local function open_watch(id, monitor, labels, most)
     remove_watch(monitor, silent)
   end
   redis.call('SADD', key('watches', monitor), id)
-  begin('watch', id, owner, {monitor = monitor, labels = labels, pending = 0, seen = 0, wanted = 1})
+  begin('watch', id, owner, {monitor = monitor, labels = labels, spent = 0, pending = 0, seen = 0, wanted = 1})
   return true
 end
 
@@ -48,6 +48,8 @@ local function take_in(args, id, monitor, labels, samples, times, newest_value)
   redis.call('HSET', key('watch', id), 'seen', watch[1] + count, 'pending', pending,
              'latest', times[#times] or latest, 'heard', newest_value >= late and now or watch[6] or now)
   local wanted = tonumber(watch[3])
+  -- A silent watch wants one sample. Once that has come, it may no longer be replaced.
+  if wanted == 1 then redis.call('ZREM', key('silent', monitor), id) end
   if pending >= wanted and pending - count < wanted and not watch[5] then
     redis.call('ZADD', key('due', 'watch'), now, id)
   end
@@ -55,7 +57,7 @@ local function take_in(args, id, monitor, labels, samples, times, newest_value)
 end
 
 function operations.push(args)
-  local earlier = args.idempotency and read('idempotency', args.idempotency.key)
+  local earlier = read('idempotency', args.idempotency.key)
   if earlier then
     return {mismatch = earlier.fingerprint ~= args.idempotency.fingerprint, accepted = tonumber(earlier.made)}
   end
@@ -77,7 +79,8 @@ function operations.claim_watches(args)
     write('watch', id, {leased = 1})
     local watch = read('watch', id)
     local count = math.min(watch.reset_after or watch.pending, room)
-    watch.samples = count > 0 and redis.call('GETRANGE', key('inbox', id), 0, count * SAMPLE_WIDTH - 1) or ''
+    local from, to = watch.spent * SAMPLE_WIDTH, (watch.spent + count) * SAMPLE_WIDTH - 1
+    watch.samples = count > 0 and redis.call('GETRANGE', key('inbox', id), from, to) or ''
     watch.now = tostring(now)
     claimed[#claimed + 1] = watch
     room = room - count
@@ -99,12 +102,17 @@ end
 -- The samples leave the inbox in the same write that stores the state, events and webhooks.
 local function commit_watch(step)
   local id = step.id
-  local watch = redis.call('HMGET', key('watch', id), 'claim', 'pending', 'reset_after', 'monitor', 'leased')
+  local watch = redis.call('HMGET', key('watch', id), 'claim', 'pending', 'reset_after', 'monitor', 'leased', 'spent')
   if watch[1] ~= step.claim or not watch[5] then return end
   local pending, reset_after = watch[2] - step.taken, watch[3] and watch[3] - step.taken
-  redis.call('SET', key('inbox', id), redis.call('GETRANGE', key('inbox', id), step.taken * SAMPLE_WIDTH, -1))
+  local spent = watch[6] + step.taken
+  -- Cutting at every turn would write a long backlog to disk again and again.
+  if spent >= pending then
+    redis.call('SET', key('inbox', id), redis.call('GETRANGE', key('inbox', id), spent * SAMPLE_WIDTH, -1))
+    spent = 0
+  end
   redis.call('HDEL', key('watch', id), 'leased', 'reset_after')
-  step.fields.pending = pending
+  step.fields.spent, step.fields.pending = spent, pending
   if reset_after and reset_after > 0 then step.fields.reset_after = reset_after end
   write('watch', id, step.fields)
   for _, event in ipairs(step.events) do add_event(watch[4], event) end

@@ -3,7 +3,6 @@
 -- no record holds is in the sorted set `garbage`, under the time from which it may be deleted.
 
 local FORMAT = 1
-local IDEMPOTENCY_SECONDS = 86400
 local STAGING_SECONDS = 3600
 
 local operations, before_delete = {}, {}
@@ -63,10 +62,11 @@ local function insert(new)
 end
 
 local function remove(kind, record)
+  -- First, because a full Redis refuses a script whose first write could take memory.
+  redis.call('ZREM', key('index', kind, record.owner), record.id)
   if before_delete[kind] then before_delete[kind](record) end
   discard(redis.call('HGET', key(kind, record.id), 'objects') or '')
   redis.call('DEL', key(kind, record.id))
-  redis.call('ZREM', key('index', kind, record.owner), record.id)
 end
 
 -- Called before an object is written, so that a writer that dies leaves nothing for ever.
@@ -81,7 +81,7 @@ end
 local function remember(idempotency, made)
   if not idempotency then return end
   write('idempotency', idempotency.key, {fingerprint = idempotency.fingerprint, made = made})
-  redis.call('EXPIRE', key('idempotency', idempotency.key), IDEMPOTENCY_SECONDS)
+  redis.call('EXPIRE', key('idempotency', idempotency.key), idempotency.seconds)
 end
 
 function operations.replay(args)

@@ -21,6 +21,7 @@ from dynascope_api.answers import (
     webhook_info,
 )
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
+from dynascope_api.lanes import CHECKS, EXPORTS
 from dynascope_api.routes.jobs import Status
 from dynascope_api.tables import table_file
 from dynascope_jobs.batches import STATUSES
@@ -94,7 +95,7 @@ async def submit_batch(
 ) -> Batch:
     """Queue a list of jobs, or one job crossed with series, channels and a grid of parameters."""
     spec, idempotency = await caller.parse(BatchSpec, idempotency_key)
-    batch = await run_in_threadpool(caller.backend.batches.submit, caller.owner, spec, idempotency)
+    batch = await CHECKS.run(caller.backend.batches.submit, caller.owner, spec, idempotency)
     log_event("batch accepted", batch=batch["id"], jobs=int(batch["total"]))
     batch = await caller.waited_for("batch", batch, prefer)
     response.status_code = 200 if "ended" in batch else 202
@@ -127,13 +128,13 @@ def delete_batch(caller: Caller, id: str) -> None:
 
 
 @router.get("/{id}/results", response_model=Page[Row], responses=also_as(_FORMATS))
-def get_results(caller: Caller, id: str, options: Annotated[TableOptions, Query()]) -> Any:
+async def get_results(caller: Caller, id: str, options: Annotated[TableOptions, Query()]) -> Any:
     """One row for each job, in the `format` named here or in `Accept`."""
-    batch, batches = caller.record("batch", id), caller.backend.batches
+    batch, batches = await run_in_threadpool(caller.record, "batch", id), caller.backend.batches
     total, chosen = int(batch["total"]), caller.chosen_format(options.format, _FORMATS)
     if chosen != "json":
-        table = table_file(batches.rows(batch, range(total)), chosen)
+        table = await EXPORTS.run(table_file, batches.rows(batch, range(total)), chosen)
         return download(table, f"{id}.{chosen}", _FORMATS[chosen])
     stop = min(options.cursor + options.limit, total)
-    rows = list(batches.rows(batch, range(options.cursor, stop)))
+    rows = await run_in_threadpool(lambda: list(batches.rows(batch, range(options.cursor, stop))))
     return {"items": rows, "next_cursor": str(stop) if stop < total else None}

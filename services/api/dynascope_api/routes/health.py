@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from dynascope_api.caller import Caller
+from dynascope_api.lanes import PROBES
 
 router = APIRouter(tags=["health"])
 
@@ -14,7 +15,7 @@ async def check_health() -> dict[str, str]:
 
 
 @router.get("/readyz")
-def check_readiness(caller: Caller) -> dict[str, str]:
+async def check_readiness(caller: Caller) -> dict[str, str]:
     """Redis, the store and a warmed worker all answer."""
-    caller.backend.require_ready()
+    await PROBES.run(caller.backend.require_ready)
     return {"status": "ready"}

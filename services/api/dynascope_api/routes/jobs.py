@@ -24,6 +24,7 @@ from dynascope_api.answers import (
 )
 from dynascope_api.artifacts import artifact
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
+from dynascope_api.lanes import CHECKS
 from dynascope_jobs.errors import ConflictError, Problem, ServiceError
 from dynascope_jobs.logs import log_event
 from dynascope_jobs.records import Record, decode
@@ -119,7 +120,7 @@ async def submit_job(
 ) -> Response:
     """Queue an analysis. With `Prefer: wait=N` the answer is the ended job, if it ends in time."""
     spec, idempotency = await caller.parse(JobRequest, idempotency_key)
-    job = await run_in_threadpool(caller.backend.jobs.submit, caller.owner, spec, idempotency)
+    job = await CHECKS.run(caller.backend.jobs.submit, caller.owner, spec, idempotency)
     log_event("job accepted", job=job["id"], analysis=spec.analysis)
     job = await caller.waited_for("job", job, prefer)
     response = await _answer(caller, job, is_new=True)

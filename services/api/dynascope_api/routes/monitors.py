@@ -3,7 +3,7 @@
 import math
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
@@ -20,19 +20,22 @@ from dynascope_api.answers import (
     webhook_info,
 )
 from dynascope_api.caller import Caller, IdempotencyKey, takes
-from dynascope_jobs.arrivals import Address, Samples
-from dynascope_jobs.monitors import MOST_SAMPLES_IN_A_PUSH, Labels, MonitorSpec, spec_of
+from dynascope_api.lanes import CHECKS
+from dynascope_jobs.arrivals import LATEST_TIME, MOST_SAMPLES_IN_A_PUSH, Address, Samples
+from dynascope_jobs.monitors import Labels, MonitorSpec, first_state, spec_of
 from dynascope_jobs.records import Idempotency, Record
 from dynascope_jobs.webhooks import Delivery
 
 router = APIRouter(prefix="/v1/monitors", tags=["monitors"])
 
-# Epoch seconds reach this in the year 5138, and epoch milliseconds passed it in 1973.
-_LATEST_TIME = 1e11
 _OVERFLOW = "More label sets fit `match` than one monitor may watch, so some were left out."
 
 State = Literal["learning", "steady", "changed"]
 Condition = Literal["ok", "stuck", "silent"]
+Item = TypeVar("Item")
+Column = Annotated[
+    list[Item], Field(min_length=1, max_length=MOST_SAMPLES_IN_A_PUSH, fail_fast=True)
+]
 
 
 class WatchInfo(BaseModel):
@@ -74,8 +77,8 @@ class Monitor(MonitorSummary):
 
 
 class Push(Options):
-    values: list[float | None] = Field(min_length=1, max_length=MOST_SAMPLES_IN_A_PUSH)
-    times: list[StrictFloat] | list[datetime] | None = Field(
+    values: Column[float | None]
+    times: Column[StrictFloat] | Column[datetime] | None = Field(
         None, description="Epoch seconds, or ISO 8601 times (UTC unless they say otherwise)."
     )
     labels: Labels = Field({}, description="Each label set is watched on its own.")
@@ -84,7 +87,7 @@ class Push(Options):
     def _times_fit(self) -> Self:
         if self.times is not None and len(self.times) != len(self.values):
             raise ValueError("Send as many `times` as `values`, or none")
-        if any(isinstance(time, float) and abs(time) > _LATEST_TIME for time in self.times or []):
+        if any(isinstance(time, float) and abs(time) > LATEST_TIME for time in self.times or []):
             raise ValueError("times: too large for epoch seconds. Divide milliseconds by 1,000")
         return self
 
@@ -125,7 +128,7 @@ def _epoch_seconds(time: float | datetime) -> float:
 
 def _standing(caller: Caller, monitor: Record, is_new: bool = False) -> dict[str, Any]:
     watches = [WatchInfo(**watch) for watch in caller.backend.monitors.watches(monitor)]
-    states = {watch.state for watch in watches} or {"steady" if "seed" in monitor else "learning"}
+    states = {watch.state for watch in watches} or {first_state(monitor)}
     conditions = {watch.condition for watch in watches} | {"ok"}
     return described(monitor) | {
         "state": min(states, key=["changed", "steady", "learning"].index),
@@ -160,9 +163,7 @@ async def create_monitor(
 ) -> Monitor:
     """Watch a signal: learn its baseline, then report when its dynamics change."""
     spec, idempotency = await caller.parse(MonitorSpec, idempotency_key)
-    monitor = await run_in_threadpool(
-        caller.backend.monitors.create, caller.owner, spec, idempotency
-    )
+    monitor = await CHECKS.run(caller.backend.monitors.create, caller.owner, spec, idempotency)
     response.headers["Location"] = f"{router.prefix}/{monitor['id']}"
     return Monitor(**await run_in_threadpool(_standing, caller, monitor, is_new=True))
 

@@ -1,7 +1,5 @@
 """Prometheus: remote write in, metrics out."""
 
-from functools import lru_cache
-
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.concurrency import run_in_threadpool
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -15,6 +13,7 @@ from dynascope_jobs.errors import QueueFullError, UnavailableError
 
 router = APIRouter(tags=["prometheus"])
 
+_routers: dict[str, tuple[list[str], Router]] = {}
 _PROTOBUF = {
     media_type: {"schema": {"type": "string", "format": "binary"}}
     for media_type in ("application/x-protobuf", "application/octet-stream")
@@ -34,7 +33,7 @@ async def remote_write(caller: Caller) -> None:
 
 
 def _take_in(backend: Backend, owner: str, body: bytes) -> None:
-    routes = _router(backend, owner, tuple(backend.monitors.ids(owner)))
+    routes = _router(backend, owner)
     try:
         backend.monitors.push(routes.arrivals(body, backend.settings.max_request_bytes))
     except QueueFullError as error:
@@ -42,10 +41,13 @@ def _take_in(backend: Backend, owner: str, body: bytes) -> None:
         raise UnavailableError(str(error)) from None
 
 
-@lru_cache(maxsize=8)
-def _router(backend: Backend, owner: str, ids: tuple[str, ...]) -> Router:
+def _router(backend: Backend, owner: str) -> Router:
     # A monitor's `match` never changes, so the ids say whether a router is still right.
-    return Router(filter(None, backend.records.get_many("monitor", owner, ids)))
+    ids, known = backend.monitors.ids(owner), _routers.get(owner)
+    if known is None or known[0] != ids:
+        monitors = filter(None, backend.records.get_many("monitor", owner, ids))
+        known = _routers[owner] = ids, Router(monitors)
+    return known[1]
 
 
 @router.get("/metrics", response_class=Response, responses=also_as({"text": "text/plain"}))

@@ -6,13 +6,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from dynascope.arrays import to_lists
-from dynascope.execution import CORES
 from dynascope.reading import ReadOptions, SeriesDocument, read_file
 from dynascope.reading.writing import series_csv
 from dynascope.result import npy_bytes
@@ -20,6 +18,7 @@ from dynascope.series import Series
 from dynascope.time_axis import TimeAxis
 from dynascope_api.answers import Page, Paging, also_as, described, download, page
 from dynascope_api.caller import Caller, IdempotencyKey, takes
+from dynascope_api.lanes import EXPORTS, UPLOADS
 from dynascope_api.uploads import spooled
 from dynascope_jobs.records import Record, encode, new_id
 
@@ -28,8 +27,6 @@ router = APIRouter(prefix="/v1/series", tags=["series"])
 _FORMATS = {"json": "application/json", "csv": "text/csv", "npy": "application/x-npy"}
 _LONGEST_NAME = 200
 _ROWS_PER_CHUNK = 50_000
-# Parsing takes several times a file's size in memory, so uploads take turns.
-_parsers = CapacityLimiter(max(2, CORES))
 
 _UPLOAD = takes(SeriesDocument)
 _FILE = {"type": "string", "format": "binary"}
@@ -95,9 +92,7 @@ async def upload_series(
 ) -> SeriesInfo:
     """Store a series, sent as JSON or as a file whose kind is read from its bytes."""
     async with spooled(caller) as (path, file_name):
-        info = await to_thread.run_sync(
-            _read_and_store, caller, path, file_name, options, idempotency_key, limiter=_parsers
-        )
+        info = await UPLOADS.run(_read_and_store, caller, path, file_name, options, idempotency_key)
     if info.id:
         response.headers["Location"] = f"{router.prefix}/{info.id}"
     else:
@@ -146,12 +141,15 @@ def delete_series(caller: Caller, id: str) -> None:
 
 
 @router.get("/{id}/values", response_model=Values, responses=also_as(_FORMATS))
-def get_values(
+async def get_values(
     caller: Caller, id: str, format: Literal["json", "csv", "npy"] | None = None
 ) -> Response:
     """The samples, in the `format` named here or in `Accept`. The CSV has their times too."""
+    return await EXPORTS.run(_values, caller, id, caller.chosen_format(format, _FORMATS))
+
+
+def _values(caller: Caller, id: str, chosen: str) -> Response:
     series: Series = caller.backend.shelf.load(caller.owner, Series, id)
-    chosen = caller.chosen_format(format, _FORMATS)
     if chosen == "json":
         return StreamingResponse(_json_chunks(series), media_type=_FORMATS[chosen])
     data = series_csv(series) if chosen == "csv" else npy_bytes(series.values)
