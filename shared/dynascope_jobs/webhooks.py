@@ -51,6 +51,8 @@ def allowed_url(text: str, settings: Settings) -> httpx.URL:
         raise InputError(f"webhook.url: {error}") from None
     if url.scheme not in _PORTS or not host or url.userinfo:
         raise InputError("webhook.url: must be an http or https address, without a user name.")
+    if url.port is not None and not 0 < url.port < 2**16:
+        raise InputError("webhook.url: the port must be from 1 to 65535.")
     allowed = {entry.strip().lower() for entry in settings.webhook_hosts.split(",")}
     if not allowed & {host, f"{host}:{url.port or _PORTS[url.scheme]}"}:
         raise InputError(

@@ -31,11 +31,18 @@ def test_a_listed_host_is_allowed_and_by_default_none_is(url):
         "hooks.example.invalid",
         "http://",
         "http://[",
+        "http://hooks.example.invalid:65536/",
     ],
 )
 def test_any_other_address_is_denied(url):
     with pytest.raises(InputError, match=r"webhook\.url"):
         allowed_url(url, SETTINGS)
+
+
+def delivery_to(url):
+    webhook = json.dumps({"url": url, "secret": "whsec_" + "a" * 32})
+    about = {"id": "1", "owner": "ada", "type": "job.failed", "created": "0", "data": "{}"}
+    return about | {"webhook": webhook}
 
 
 def attempt(url, answer):
@@ -45,9 +52,7 @@ def attempt(url, answer):
         sent.append(str(request.url))
         return httpx.Response(answer, headers={"Location": "http://other.invalid/"})
 
-    webhook = json.dumps({"url": url, "secret": "whsec_" + "a" * 32})
-    delivery = {"id": "1", "type": "job.failed", "created": "0", "data": "{}", "webhook": webhook}
-    return Courier(httpx.MockTransport(respond)).attempt(delivery, SETTINGS)[0], sent
+    return Courier(httpx.MockTransport(respond)).attempt(delivery_to(url), SETTINGS)[0], sent
 
 
 @pytest.mark.parametrize(
@@ -61,3 +66,18 @@ def test_only_2xx_succeeds_and_a_redirect_is_not_followed(answer, status):
 
 def test_a_host_withdrawn_since_is_not_called():
     assert attempt("https://withdrawn.invalid/", 204) == ("failed", [])
+
+
+def test_a_receiver_that_timed_out_is_not_waited_for_again_at_once():
+    dead, alive, called = "https://hooks.example.invalid/", "http://127.0.0.1:9000/", []
+
+    def respond(request):
+        called.append(request.url)
+        if request.url == dead:
+            raise httpx.ReadTimeout("")
+        return httpx.Response(204)
+
+    courier = Courier(httpx.MockTransport(respond))
+    answers = [courier.attempt(delivery_to(url), SETTINGS) for url in (dead, dead, alive)]
+    assert answers == [("pending", "ReadTimeout")] * 2 + [("delivered", "HTTP 204")]
+    assert called == [dead, alive]
