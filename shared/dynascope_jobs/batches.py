@@ -1,18 +1,17 @@
 """Batches as their owner sees them: submitted, cancelled, and read as one table."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from cachetools import LRUCache
 from pydantic import ValidationError
 
 from dynascope_jobs.database import Database
 from dynascope_jobs.jobs import request_of
 from dynascope_jobs.plan import Plan
 from dynascope_jobs.queues import Queues
+from dynascope_jobs.recent import Recent
 from dynascope_jobs.records import Draft, Idempotency, Record, Records, decode, encode
 from dynascope_jobs.settings import Settings
 from dynascope_jobs.specs import BatchSpec, JobSpec
@@ -20,6 +19,7 @@ from dynascope_jobs.webhooks import webhook_fields
 
 STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 _ROWS_AT_ONCE = 1_000
+_CACHE_BYTES = 32_000_000
 
 
 class Batches:
@@ -30,8 +30,7 @@ class Batches:
         self._database = database
         self._records = records
         self._queues = queues
-        self._lock = threading.Lock()
-        self._plans: LRUCache[str, Plan] = LRUCache(8)
+        self._plans: Recent[Plan] = Recent(_CACHE_BYTES)
 
     def submit(self, owner: str, spec: BatchSpec, idempotency: Idempotency | None) -> Record:
         if earlier := self._records.replay("batch", idempotency):
@@ -56,14 +55,11 @@ class Batches:
         return self._records.get("batch", owner, id)
 
     def plan(self, owner: str, id: str) -> Plan:
-        with self._lock:
-            plan = self._plans.get(id)
-        if plan is None:
+        def fetch() -> bytes:
             batch = self._records.get("batch", owner, id)
-            plan = Plan.model_validate_json(self._records.fetch("batch", batch, batch["objects"]))
-            with self._lock:
-                self._plans[id] = plan
-        return plan
+            return self._records.fetch("batch", batch, batch["objects"])
+
+        return self._plans.get(id, fetch, Plan.model_validate_json)
 
     def request(self, job: Record) -> dict[str, Any]:
         """What was asked of a job, whether it stands alone or in a batch."""

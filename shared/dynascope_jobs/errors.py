@@ -8,6 +8,9 @@ from pydantic import BaseModel, Field
 from dynascope.errors import DynascopeError, TooLargeError
 from dynascope.reading import AmbiguityError
 
+# A detail may quote what was sent, and a batch stores one for each of its jobs.
+_LONGEST_DETAIL = 2_000
+
 
 class ServiceError(DynascopeError):
     status: ClassVar[int]
@@ -56,6 +59,8 @@ class Problem(BaseModel):
 
     @classmethod
     def saying(cls, status: int, detail: str) -> Self:
+        if len(detail) > _LONGEST_DETAIL:
+            detail = f"{detail[: _LONGEST_DETAIL // 2]}...{detail[-_LONGEST_DETAIL // 2 :]}"
         return cls(title=HTTPStatus(status).phrase, status=status, detail=detail)
 
     @classmethod

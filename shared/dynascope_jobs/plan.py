@@ -6,18 +6,21 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from dynascope.errors import InputError
-from dynascope_jobs.records import Record, decode, encode
+from dynascope_jobs.records import Record, decode
 from dynascope_jobs.specs import MOST_JOBS_IN_A_BATCH, BatchSpec, JobSpec
 from dynascope_jobs.work import find_analysis
 
 SeriesLookup = Callable[[Sequence[str]], list[Record | None]]
 
 
-class Plan(BaseModel):
-    """Either `listed` jobs as JSON text, or `template` for each input and point of the grid."""
+class Plan(BaseModel, ser_json_inf_nan="constants"):
+    """Either `listed` jobs as JSON text, or `template` for each input and point of the grid.
+
+    NaN and infinity are kept, to be refused by their job: as null they would pass for a default.
+    """
 
     format: Literal[1] = 1
     listed: list[str] = []
@@ -30,7 +33,7 @@ class Plan(BaseModel):
     @classmethod
     def of(cls, spec: BatchSpec, look_up: SeriesLookup) -> Self:
         if spec.job is None:
-            return cls(listed=[encode(job) for job in spec.jobs or []])
+            return cls(listed=[to_json(job).decode() for job in spec.jobs or []])
         _check_template(spec.job, spec)
         own_series = [spec.job.series] if isinstance(spec.job.series, str) else []
         ids = spec.series or own_series
@@ -53,7 +56,7 @@ class Plan(BaseModel):
             )
         inputs = [{"series": id} | channel for id in ids for channel in channels[id]]
         return cls(
-            template=spec.job.model_dump(mode="json", exclude_unset=True),
+            template=spec.job.model_dump(exclude_unset=True),
             inputs=inputs or [{}],
             grid=spec.grid,
             shares_automatic=spec.auto == "once" and len(inputs) > 1,

@@ -11,6 +11,7 @@ from dynascope.windows import Window
 from dynascope_jobs.webhooks import Webhook
 
 MOST_JOBS_IN_A_BATCH = 100_000
+_MOST_PARAMETERS = 100
 
 
 class Slice(Options):
@@ -23,7 +24,7 @@ class Slice(Options):
 class Selection(Options):
     """What part of a series is analysed, and how it is prepared."""
 
-    channel: str | Annotated[list[str], Field(min_length=1)] | None = Field(
+    channel: str | Annotated[list[str], Field(min_length=1, fail_fast=True)] | None = Field(
         None, description="One channel's name, or several; by default all."
     )
     slice: Slice | None = None
@@ -34,7 +35,9 @@ class Selection(Options):
 class JobSpec(Selection):
     analysis: str = Field(description="A name from the catalogue.")
     series: str | SeriesDocument | None = Field(None, description="An id, or the series itself.")
-    params: dict[str, Any] = Field({}, description="Any left out take their defaults.")
+    params: dict[str, Any] = Field(
+        {}, max_length=_MOST_PARAMETERS, description="Any left out take their defaults."
+    )
 
 
 class JobRequest(JobSpec):
@@ -55,7 +58,9 @@ class BatchSpec(Options):
     series: list[str] | None = Field(None, min_length=1, max_length=MOST_JOBS_IN_A_BATCH)
     each_channel: bool = False
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
-        {}, description="Values by parameter; a nested one is named like `recurrence.rate`."
+        {},
+        max_length=_MOST_PARAMETERS,
+        description="Values by parameter; a nested one is named like `recurrence.rate`.",
     )
     auto: Literal["once", "each"] = Field(
         "once", description="Whether automatic parameters are shared by all series, or not."

@@ -1,4 +1,6 @@
 import io
+import json
+import math
 
 import numpy as np
 import polars
@@ -6,7 +8,7 @@ import pytest
 
 import dynascope
 from benchmarks.processes import eventually
-from tests.service.helpers import QUICK, long_spec, problem, stored_files
+from tests.service.helpers import QUICK, WAVE, long_spec, problem, stored_files
 
 NETWORK = {"analysis": "ordinal_network"}
 
@@ -43,6 +45,30 @@ def test_a_bad_item_fails_alone_with_its_reason(service):
     assert job["result"]["nodes"] == rows[5]["result"]["nodes"]
     assert service.http.get(job["artifacts"][0]["url"]).is_success
     assert "batch" in problem(service.http.delete(f"/v1/jobs/{job['id']}"), 409)
+
+
+def test_infinity_in_a_batch_fails_its_job_and_is_not_taken_for_null(service):
+    infinite = QUICK | {"series": {"values": [*WAVE, math.inf]}}
+    recurrence = {"analysis": "recurrence", "series": {"values": WAVE}}
+    for spec in (
+        {"jobs": [infinite]},
+        {"job": infinite},
+        {"job": recurrence, "grid": {"threshold": [math.inf]}},
+    ):
+        id = service.http.post("/v1/batches", content=json.dumps(spec)).json()["id"]
+        [row] = rows_of(service, service.ended(id, "batches"))
+        assert "finite" in row["error"]
+
+
+def test_malformed_items_cannot_blow_up_the_table_or_their_errors(service):
+    junk = [QUICK | {"params": {f"p{i}.{n}": n for n in range(90)}} for i in range(5)]
+    batch = service.run_batch(jobs=[QUICK | {"channel": "x" * 100_000}, *junk, QUICK])
+    csv = service.http.get(f"/v1/batches/{batch['id']}/results", params={"format": "csv"})
+    table = polars.read_csv(io.BytesIO(csv.content))
+    assert table.width < 300
+    assert table["dimension", "lag"].row(-1) == (4, 2)
+    assert len(table["error"][0]) < 2_100
+    assert "Choose from" in table["error"][0]
 
 
 def test_series_channels_and_a_grid_cross_into_one_table(service):
@@ -97,6 +123,7 @@ def test_automatic_parameters_are_shared_unless_told_otherwise(service):
         ({"jobs": []}, "at least 1"),
         ({"jobs": [QUICK], "grid": {"lag": [1]}}, "go with `job`"),
         ({"job": NETWORK}, "needs `series`"),
+        ({"job": QUICK, "grid": {f"lag.{i}": [1, 2] for i in range(20_000)}}, "at most 100"),
         ({"job": QUICK, "grid": {"lags": [1]}}, "no parameter 'lags'"),
         (
             {"job": QUICK, "grid": {"lag": list(range(400)), "dimension": list(range(400))}},

@@ -1,6 +1,7 @@
 """A batch's rows as one flat table."""
 
 import io
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,8 @@ from dynascope.reading.writing import table_csv
 from dynascope_jobs.records import encode
 
 _INT64 = range(-(2**63), 2**63)
+# Far more than the analyses have; but malformed jobs may each name parameters of their own.
+_MOST_PARAMETER_COLUMNS = 200
 
 
 def table_file(rows: Iterable[dict[str, Any]], format: str) -> bytes:
@@ -15,7 +18,7 @@ def table_file(rows: Iterable[dict[str, Any]], format: str) -> bytes:
     import polars
 
     flat = [_flat(row) for row in rows]
-    names = sorted(dict.fromkeys(name for row in flat for name in row), key=_place)
+    names = _columns(flat)
     table = polars.DataFrame(
         polars.Series(title, [row.get(name) for row in flat], strict=False)
         for name, title in zip(names, _titles(names), strict=True)
@@ -39,6 +42,14 @@ def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         elif prefix + name != "result":
             cells[prefix + name] = value
     return cells
+
+
+def _columns(flat: list[dict[str, Any]]) -> list[str]:
+    uses = Counter(name for row in flat for name in row)
+    parameters = [name for name, _ in uses.most_common() if name.startswith("params.")]
+    for name in parameters[_MOST_PARAMETER_COLUMNS:]:
+        del uses[name]
+    return sorted(uses, key=_place)
 
 
 def _place(name: str) -> int:
