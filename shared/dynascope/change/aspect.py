@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.arrays import Floats, Integers
+from dynascope.change.cycle import Cycle
 from dynascope.kernel import kernel
 
 Rows = NDArray[np.float32]
@@ -39,7 +40,7 @@ class Channel(NamedTuple):
     bounds: Integers
     block_size: float
     min_segment: int
-    cycle: int
+    cycle: Cycle
 
 
 class BlockMeans:

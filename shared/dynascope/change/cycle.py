@@ -1,46 +1,75 @@
 """A channel's main cycle: its length, and how each repeat departs from the mean one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.change.histograms import central_range
+from dynascope.characteristics.choices import fullest_stretch
 from dynascope.embedding.lag import autocorrelation, choose_lag
+from dynascope.spectrum.smoothing import block_means, moments
 
 _FEWEST_CYCLES = 3
 _FEWEST_LOOSE_CYCLES = 12
 _CLEAR_RISE = 0.2
+_NEARLY_AS_HIGH = 0.9  # A shorter cycle is preferred if it rises this much of a longer one.
+_MOST_CORRELATED = 2**18
 _LOCKED = 0.9  # The share of the variance in the mean cycle. Chaos that keeps time stays below it.
 _MOST_PHASES = 64
 _DEPARTURE_WEIGHT = 1.6
 
 
-def cycle_length(values: Floats) -> int:
-    """The samples in one cycle; 1 if there is none.
+class Cycle(NamedTuple):
+    """The samples in one cycle, or 1 if there is none; and whether each is like the last."""
+
+    length: int
+    repeats: bool
+
+
+def find_cycle(values: Floats) -> Cycle:
+    """The main cycle.
 
     This is the lag at which the autocorrelation climbs most out of a trough. It must climb again
     at twice that lag, which the chance swing of a random walk seldom does. An oscillation too
     irregular for that, such as Lorenz's, gets four times its embedding lag, and a smooth curve
-    with no such lag gets the distance between its peaks.
+    with no such lag gets the distance between its peaks. A long series is read twice: one stretch
+    as it is, and the whole in block means.
     """
     clipped = np.clip(values, *central_range(values))
+    cycle, rise = _correlated_cycle(fullest_stretch(clipped, _MOST_CORRELATED))
+    if (size := -(-len(values) // _MOST_CORRELATED)) > 1:
+        means = block_means(clipped, size)
+        slow, slow_rise = _correlated_cycle(means)
+        share = moments(means).variance / (moments(clipped).variance or 1.0)
+        missed = cycle.length == 1 < slow.length and share > _CLEAR_RISE
+        if missed or _NEARLY_AS_HIGH * share * slow_rise > max(rise, _CLEAR_RISE):
+            cycle = slow._replace(length=size * slow.length)
+    if cycle.length == 1 and (turns := turns_of_curve(values) or 0) > 2:
+        return Cycle(min(2 * len(values) // turns, len(values) // 2), repeats=False)
+    return cycle
+
+
+def _correlated_cycle(values: Floats) -> tuple[Cycle, float]:
+    """The cycle that the autocorrelation shows, and how far that rises if the cycle repeats."""
+    if not moments(values).variance > 0:
+        return Cycle(1, repeats=False), 0.0
     longest = len(values) // _FEWEST_CYCLES
-    curve = np.nan_to_num(autocorrelation(_detrended(clipped), 2 * longest + longest // 2 + 2))
+    curve = np.nan_to_num(autocorrelation(_detrended(values), 2 * longest + longest // 2 + 2))
     rise = curve - np.minimum.accumulate(curve)
     inner = curve[1:longest]
     peaks = 1 + np.flatnonzero((inner > curve[: longest - 1]) & (inner >= curve[2 : longest + 1]))
     if len(peaks) and rise[peaks].max() > _CLEAR_RISE:
-        lag = int(peaks[np.argmax(rise[peaks] >= 0.9 * rise[peaks].max())])
+        lag = int(peaks[np.argmax(rise[peaks] >= _NEARLY_AS_HIGH * rise[peaks].max())])
         lag += int(np.argmax(curve[lag : lag + lag // 4 + 1]))
         again = curve[2 * lag - lag // 8 : 2 * lag + lag // 8 + 1].max()
         # The fewer the cycles, the closer each must be to the last.
         alike = curve[lag] > 1.6 * lag / len(values)
         if alike and again - curve[lag : 2 * lag].min() > rise[lag] / 3:
-            return lag
-    loose = 4 * choose_lag(clipped).lag
-    if 4 < loose <= len(values) // _FEWEST_LOOSE_CYCLES and curve[loose // 8] > _CLEAR_RISE:
-        return loose
-    turns = turns_of_curve(values)
-    return min(2 * len(values) // turns, len(values) // 2) if turns and turns > 2 else 1
+            return Cycle(lag, repeats=True), float(rise[lag])
+    loose = 4 * choose_lag(values).lag
+    swings = 4 < loose <= len(values) // _FEWEST_LOOSE_CYCLES and curve[loose // 8] > _CLEAR_RISE
+    return Cycle(loose if swings else 1, repeats=False), 0.0
 
 
 def turns_of_curve(values: Floats) -> int | None:

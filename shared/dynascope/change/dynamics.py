@@ -43,7 +43,7 @@ class Dynamics(Aspect):
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
         self.codebook = Codebook(channel.values, _lags(channel))
-        extra = departures(self.codebook.values, channel.cycle, self.bounds)
+        extra = departures(self.codebook.values, channel.cycle.length, self.bounds)
         widths = np.cumsum([table.shape[1] for table in extra], dtype=np.int64)
         self.offsets = np.append(self.codebook.offsets, self.codebook.offsets[-1] + widths)
         counts = self.codebook.count(self.bounds)
@@ -117,10 +117,10 @@ def _lags(channel: Channel) -> list[int]:
 def _swings(channel: Channel) -> Floats:
     """The size of the cycle, or else the slope: these show growth more surely than histograms."""
     values = channel.values
-    lag = channel.cycle // 2 or _LONGEST_LAG
+    lag = channel.cycle.length // 2 or _LONGEST_LAG
     swings = np.full(len(values), np.nan)
     swings[lag // 2 :][: len(values) - lag] = values[lag:] - values[:-lag]
-    return np.abs(swings) if channel.cycle > 1 else swings
+    return np.abs(swings) if channel.cycle.length > 1 else swings
 
 
 def _mean_squares(rows: Rows) -> Rows:

@@ -11,7 +11,7 @@ from pydantic import Field
 from dynascope.analysis import Cost, Params, analysis
 from dynascope.arrays import Floats
 from dynascope.change.aspect import Channel, Kind
-from dynascope.change.cycle import cycle_length, turns_of_curve
+from dynascope.change.cycle import Cycle, find_cycle, turns_of_curve
 from dynascope.change.dynamics import Dynamics
 from dynascope.change.histograms import ORDER
 from dynascope.change.level import Level, without_jumps
@@ -115,22 +115,26 @@ def change_points(
     )
 
 
-def _cycles(series: Series) -> dict[int, int]:
+def _cycles(series: Series) -> dict[int, Cycle]:
     """The cycle of each channel that varies and has values enough, by its row."""
     low, high = series.extremes
     present = len(series) - np.array(series.missing)
     usable = (high - low >= SMALLEST_SPREAD) & (present >= 2 * _SHORTEST_SEGMENT)
-    return {int(row): cycle_length(series.data[row]) for row in np.flatnonzero(usable)}
+    return {int(row): find_cycle(series.data[row]) for row in np.flatnonzero(usable)}
 
 
-def _shortest(series: Series, min_segment: int | Auto, cycles: dict[int, int]) -> int:
+def _shortest(series: Series, min_segment: int | Auto, cycles: dict[int, Cycle]) -> int:
     if min_segment != "auto":
         return min_segment
-    two_cycles = min(2 * max(cycles.values(), default=1), len(series) // 2)
+    two_cycles = min(
+        2 * max((cycle.length for cycle in cycles.values()), default=1), len(series) // 2
+    )
     return max(two_cycles, _SHORTEST_AUTOMATIC_SEGMENT)
 
 
-def _search(series: Series, row: int, shortest: int, cycle: int, threshold: float) -> list[_Track]:
+def _search(
+    series: Series, row: int, shortest: int, cycle: Cycle, threshold: float
+) -> list[_Track]:
     values = series.data[row]
     count = len(values) - series.missing[row]
     blocks = min(count // max(_SMALLEST_BLOCK, shortest // 32), _MOST_BLOCKS)

@@ -153,7 +153,9 @@ class _Search:
             margin = min(blur, (last - first) // 6)
             sides.append(channel.values[first + margin : last - margin])
         longest = _LONGEST_SPELL * channel.min_segment
-        return any(len(a) <= longest and obeys_law_of(a, b) for a, b in (sides, sides[::-1]))
+        return any(
+            len(a) <= longest and obeys_law_of(a, b, channel.cycle) for a, b in (sides, sides[::-1])
+        )
 
     def _contrast(self, left: Stretch, right: Stretch, drifting: bool) -> float:
         shorter = min(left[1] - left[0], right[1] - right[0])

@@ -125,6 +125,23 @@ def test_chaos_that_lingers_has_not_changed_but_a_new_law_or_a_stall_has():
     assert indices(stalled) == pytest.approx([3_000, 3_600], abs=20)
 
 
+@pytest.mark.parametrize(("step", "level"), [(0.1, 0.05), (0.1, 0.15), (0.02, 0.05)])
+def test_noise_does_not_turn_lingering_chaos_into_episodes(step, level):
+    runs = [simulated("lorenz", 4_000, seed, step=step, noise=level) for seed in range(20)]
+    assert sum(bool(indices(values)) for values in runs) <= 1
+
+
+@pytest.mark.parametrize(
+    "episode",
+    [tone(300), simulated("lorenz", 300, 0, rho=100, noise=0.05)],
+    ids=["tone", "new law"],
+)
+def test_an_episode_in_noisy_chaos_is_found(episode):
+    values = simulated("lorenz", 5_000, 0, noise=0.05)
+    values[2_000:2_300] = episode
+    assert indices(values) == pytest.approx([2_000, 2_300], abs=40)
+
+
 def test_holes_neither_make_nor_hide_a_change():
     ticks = np.arange(6_000)
     holes = (abs(ticks - 1_200) < 300) | ((ticks > 4_000) & (noise(6_000, 5) > 0.6))

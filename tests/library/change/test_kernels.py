@@ -10,7 +10,7 @@ import scipy.stats
 from benchmarks.change_cases import simulated, steady
 from dynascope.change import histograms
 from dynascope.change.aspect import Cells, Channel, running_sums
-from dynascope.change.cycle import cycle_length, departures
+from dynascope.change.cycle import Cycle, departures, find_cycle
 from dynascope.change.dynamics import Dynamics, _normal_score
 from dynascope.change.histograms import PATTERNS, SHAPES, Codebook, count_patterns
 from dynascope.change.search import _partition
@@ -52,7 +52,7 @@ def test_shapes_are_counted_in_the_block_of_their_centre(holed):
 
 
 def test_deviations_allow_for_each_cells_own_number_of_windows(holed):
-    aspect = Dynamics(Channel(holed, np.arange(0, 1_501, 10), 10.0, 40, 1))
+    aspect = Dynamics(Channel(holed, np.arange(0, 1_501, 10), 10.0, 40, Cycle(1, False)))
     edges = np.array([0, 30, 45, 100])
     counts = np.diff(aspect.totals[edges], axis=0).astype(float)
     expected = [
@@ -95,10 +95,12 @@ def test_the_normal_score_matches_the_f_distribution(above, below, ratio):
 def test_the_cycle_is_found_under_a_trend_and_not_in_noise():
     ticks, noise = np.arange(4_000), steady("white", 4_000, seed=1)
     day = np.sin(2 * np.pi * ticks / 24)
-    assert cycle_length(day + ticks / 50 + noise / 3) == 24
-    assert cycle_length(day - 1.5 * (ticks % 168 >= 120) + noise / 10) == 168
-    assert cycle_length(noise) == cycle_length(noise.cumsum()) == 1
-    assert 40 < cycle_length(simulated("lorenz", 10_000, seed=0, step=0.01)) < 120
+    assert find_cycle(day + ticks / 50 + noise / 3) == (24, True)
+    assert find_cycle(day - 1.5 * (ticks % 168 >= 120) + noise / 10) == (168, True)
+    assert find_cycle(noise) == find_cycle(noise.cumsum()) == (1, False)
+    loose = find_cycle(simulated("lorenz", 10_000, seed=0, step=0.01))
+    assert not loose.repeats
+    assert 40 < loose.length < 120
 
 
 def test_departures_single_out_the_phase_that_changed():
@@ -109,3 +111,10 @@ def test_departures_single_out_the_phase_that_changed():
     assert (steps[1, :-1].argmax(), steps[1, :-1].argmin()) == (7, 8)
     np.testing.assert_allclose(steps.sum(axis=1), 1_000)
     assert departures(noise, 20, bounds) == []
+
+
+@pytest.mark.parametrize("period", [24, 1_440, 150_000])
+def test_a_long_series_shows_its_cycle_whether_fast_or_slow(period):
+    values = np.sin(2 * np.pi * np.arange(700_000) / period)
+    values += np.random.default_rng(0).normal(0, 0.1, len(values))
+    assert find_cycle(values) == (pytest.approx(period, rel=0.02), True)

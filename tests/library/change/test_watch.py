@@ -76,7 +76,7 @@ def test_reset_learns_the_new_behaviour():
     assert (watch.push(tone(3_000)), watch.state) == ([], "steady")
 
 
-@pytest.mark.parametrize("kind", cases.STEADY_KINDS)
+@pytest.mark.parametrize("kind", [*cases.STEADY_KINDS, "lorenz", "noisy lorenz"])
 def test_at_most_one_false_alarm_in_a_thousand_windows(kind):
     events = [e for seed in range(4) for e in watch_with().push(cases.steady(kind, 27_000, seed))]
     assert kinds(events).count("changed") <= 1

@@ -1,6 +1,7 @@
 """Decides, window by window, whether a signal is steady, has changed, or has come back."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from dynascope.change.live.baseline import Baseline
@@ -64,13 +65,21 @@ class Judge:
         self.current.learn(window, measures, suspect=doubtful or score > threshold)
         if self.state == "learning" and self._is_sparse(window):
             self.current.finish(self.current.windows)
-        if self.suspicion < _HOPS_TO_CHANGE:
+        if self.suspicion < _HOPS_TO_CHANGE or (jolt <= _PLAIN * threshold and self._is_fading()):
             return None
         self.home = self.home or self.current
         self.current = Baseline.of(self.current.size, self.current.windows)
         # The next windows may still hold the change itself.
         self.suspicion, self.calm, self.skipping = 0, 0, HOPS
         return "changed", score
+
+    def _is_fading(self) -> bool:
+        """Whether the score has fallen at every hop of the latest window.
+
+        Chaos that has strayed near an unstable orbit is pushed steadily away from it again.
+        """
+        scores = [self.current.score(row).overall for row in self.current.history[-HOPS:]]
+        return all(earlier > later for earlier, later in pairwise(scores))
 
     def _is_sparse(self, window: Window) -> bool:
         """Whether most of the time for learning has passed, and half of it in holes."""
