@@ -14,7 +14,7 @@ from dynascope.embedding import choose_embedding, choose_lag
 from dynascope.embedding.information import mutual_information
 from dynascope.surrogates import iaaft
 
-DIMENSIONS, LAGS, BINS, SURROGATES = 6, 50, 16, 5
+DIMENSIONS, LAGS, BINS, SURROGATES = 6, 50, 16, 20
 
 
 def our_neighbours(values, lag):
@@ -38,6 +38,7 @@ def our_surrogates(values):
 
 
 def their_surrogates(values):
+    np.random.seed(0)  # noqa: NPY002 (nolitisea draws from the global generator)
     return [their_iaaft(values)[0] for _ in range(SURROGATES)]
 
 
