@@ -90,7 +90,8 @@ def test_bodies_past_the_limit_are_refused(service):
         assert "limit" in problem(service.http.post("/v1/series", content=content), 413)
     assert "limit" in problem(service.http.post("/v1/series", files={"file": line * 11}), 413)
     assert "limit" in problem(service.http.post("/v1/jobs", content=b" " * 1_000_001), 413)
-    assert problem(service.http.post("/v1/series", content=b"[" * 1_000_000), 422)
+    assert problem(service.http.post("/v1/series", content=b"[" * 1_000_000), 413)
+    assert problem(service.http.post("/v1/series", content=b"[" * 100_000), 422)
     assert stored_files(service) <= before
 
 
