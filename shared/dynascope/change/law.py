@@ -27,10 +27,10 @@ _SHARP_TOLERANCE, _BLURRED_TOLERANCE, _OWN_TOLERANCE = 2.0, 1.3, 1.4
 def obeys_law_of(spell: Floats, others: Floats, cycle: Cycle) -> bool:
     """Whether `others` follow a nonlinear law that also foretells `spell`, unless that is flat.
 
-    The shape of a repeating cycle passes for a blurred law, unless it is so short that a linear
+    The shape of a repeating cycle passes for a blurred law, unless it is so short that any linear
     rule holds it all. So there only a sharp law counts.
     """
-    shaped = cycle.repeats and cycle.length > _PAST
+    shaped = cycle.repeats and cycle.length > _SHORT_PAST
     if _obeys(spell, others, only_sharp=shaped):
         return True
     size = 1 if shaped else cycle.length // _SAMPLES_A_CYCLE

@@ -30,7 +30,7 @@ def choose_setting(values: Floats) -> Setting:
     states = choose_reconstruction(values)
     steps = choose_steps(values, states)
     curve = divergence_curve(values, states, steps=steps, references=choose_references(steps))
-    fit_range = choose_fit_range(curve, states.span)
+    fit_range = choose_fit_range(curve, states.span, states.cycle)
     return Setting(
         states.dimension, states.lag, states.theiler, fit_range, 1, states.smoothing, "median"
     )

@@ -14,6 +14,7 @@ FLAT = 0.25
 # The fit covers this share of the rise, starting at whichever of these shares is steepest: noise
 # flattens the foot of the curve, and the size of the attractor flattens its head.
 _FITTED_SHARE, _STARTS = 0.5, (0.1, 0.15, 0.2, 0.25)
+_HEAD = 0.9  # No fit goes past this share of the rise.
 
 
 def levelling_step(curve: Floats, renewal: int) -> int | None:
@@ -37,8 +38,12 @@ def rise(curve: Floats, renewal: int) -> float:
     return float(later[3 * later.size // 4 :].mean() - later[0])
 
 
-def choose_fit_range(curve: Floats, renewal: int) -> tuple[int, int]:
-    """The first and last step of the steepest half of the rise; all of a flat curve."""
+def choose_fit_range(curve: Floats, renewal: int, cycle: int = 0) -> tuple[int, int]:
+    """The first and last step of the steepest half of the rise; all of a flat curve.
+
+    Neighbours part faster in one part of a cycle than in another, so the range is stretched toward
+    a whole `cycle`, as far as the curve still climbs.
+    """
     renewal = min(renewal, curve.size - 2)
     height = rise(curve, renewal)
     if not height >= FLAT:
@@ -49,6 +54,7 @@ def choose_fit_range(curve: Floats, renewal: int) -> tuple[int, int]:
     for share in _STARTS:
         first = min(_reaching(later, later[0] + share * height), later.size - 2)
         last = max(_reaching(later, later[0] + (share + _FITTED_SHARE) * height), first + 1)
+        last = max(last, min(first + cycle, _reaching(later, later[0] + _HEAD * height)))
         ranges.append((renewal + first, renewal + last))
     return max(ranges, key=lambda fit_range: slope(filled, fit_range) or 0.0)
 

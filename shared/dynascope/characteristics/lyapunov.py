@@ -65,7 +65,7 @@ def estimate_lyapunov(
     pairs = diverging_pairs(signal, states, steps, neighbours, references)
     report_progress(0.5)
     curve = follow(signal, pairs, states, steps, average) + np.log(spread)
-    natural_range = choose_fit_range(curve, states.span)
+    natural_range = choose_fit_range(curve, states.span, states.cycle)
     first, last = fit_range or natural_range
     rate = slope(curve, (first, last))
 

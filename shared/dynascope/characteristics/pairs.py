@@ -32,6 +32,11 @@ class Reconstruction:
         return even_delays(self.dimension, self.lag)
 
     @property
+    def cycle(self) -> int:
+        """The least that a cycle lasts, if the lag is a twelfth of it rounded up. 0 for a map."""
+        return 12 * (self.lag - 1)
+
+    @property
     def span(self) -> int:
         """The samples that one state covers."""
         return (self.dimension - 1) * self.lag + self.smoothing
