@@ -20,6 +20,7 @@ _CLEAR = 3.0
 # A time scale that fits fewer times than this into the series may be mere drift.
 _FEWEST_REPEATS = 50
 _SHORT_CYCLE = 20
+_LEAST_SWING = 0.3
 
 
 class LagChoice(NamedTuple):
@@ -111,7 +112,8 @@ def _swings_negative(centred: _Centred, zero: int) -> bool:
     """Whether the autocorrelation goes on clearly below zero, and did not touch it by chance."""
     curve = np.nan_to_num(centred.autocorrelation(2 * zero + 1))
     bartlett_error = np.sqrt((2 * np.sum(curve[:zero] ** 2) - 1) / centred.count)
-    return bool(curve[zero:].min() < -_CLEAR * bartlett_error)
+    # Among so many lags a shallow dip can pass that test, but a cycle swings far.
+    return bool(-curve[zero:].min() > max(_CLEAR * bartlett_error, _LEAST_SWING * curve[1]))
 
 
 def _steepest_fall(values: Floats) -> int | None:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import dynascope
 from dynascope import simulate
 from dynascope.embedding.lag import autocorrelation, choose_lag
 
@@ -51,6 +52,11 @@ def test_a_short_cycle_under_a_trend():
 
 def test_switching_between_two_wings_does_not_set_the_lag():
     assert 14 <= choose_lag(system("lorenz", step=0.01)).lag <= 20
+
+
+def test_a_chance_dip_of_the_autocorrelation_is_not_a_cycle():
+    stretches = dynascope.simulate("lorenz", length=400_000, seed=3).values.reshape(-1, 10_000)
+    assert {choose_lag(stretch).lag for stretch in stretches} == {1}
 
 
 def test_a_cycle_is_found_in_heavy_noise():
