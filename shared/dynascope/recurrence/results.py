@@ -137,9 +137,8 @@ class Rqa(MatrixResult):
     laminarity: float | None = Field(
         description="The share of recurrent points on vertical lines (LAM): how often it lingers."
     )
-    trapping_time: float | None = Field(
-        description="The mean length of vertical lines (TT), in samples."
-    )
+    mean_vertical_line: float | None = Field(description="The mean length of vertical lines (TT).")
+    trapping_time: float | None = Field(description="That length in the series' time unit.")
     longest_vertical_line: int | None = Field(description="The longest vertical line (Vmax).")
     vertical_entropy: float | None = Field(
         description="The entropy of the vertical lines' lengths, in nats."
@@ -153,7 +152,7 @@ class Rqa(MatrixResult):
         sentences = [self._opening()]
         for share, length, doing in (
             (self.determinism, self.mean_line, "repeats an earlier stretch"),
-            (self.laminarity, self.trapping_time, "lingers in one state"),
+            (self.laminarity, self.mean_vertical_line, "lingers in one state"),
         ):
             if length is not None:
                 sentences.append(

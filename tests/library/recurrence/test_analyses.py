@@ -179,3 +179,8 @@ def test_a_few_pairs_that_recur_are_no_return():
     rng = np.random.default_rng(0)
     values = np.where(rng.random(3_000) < 0.97, np.nan, rng.normal(size=3_000))
     assert recurrence(values).return_lag is None
+
+
+def test_the_trapping_time_is_in_the_unit_of_the_series():
+    found = dynascope.rqa(np.sin(np.arange(500) / 9), step=0.25, dimension=1, lag=1, rate=0.1)
+    assert found.trapping_time == 0.25 * found.mean_vertical_line
