@@ -7,11 +7,25 @@ Kind = Literal["empty", "missing", "number", "time", "text"]
 
 MISSING = (
     r"(?i)^(?:|[-+]?nan|n/?a|n\.a\.?|n\.?d\.?|n/d|nat|<na>|null|none|nil|missing|undefined|no data"
-    r"|\\n|[-\u2013\u2014*?._/]+|-?1\.#(?:ind|qnan)0*"
+    r"|unavailable|\\n|[-\u2013\u2014*?._/]+|-?1\.#(?:ind|qnan)0*"
     r"|#(?:n/?a(?: n/a)?|nv|div/0!|value!|ref!|num!|name\?|null!|wert!|zahl!))$"
 )
 COMMENT = r"^(?:#|%|//|!|```)"
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+TIME_WORDS = frozenset(
+    {"time", "times", "timestamp", "datetime", "date", "epoch", "unixtime", "elapsed", "age"}
+    | {"year", "yyyymmdd", "zeit", "uhrzeit", "zeitstempel", "datum", "jahr"}
+    | {"temps", "tiempo", "fecha", "tijd"}
+)
+TIME_UNITS = {unit: unit for unit in ("ns", "us", "ms", "s", "min", "h", "days", "ka", "kyr")}
+TIME_UNITS |= dict.fromkeys(("sec", "secs", "second", "seconds"), "s")
+TIME_UNITS |= dict.fromkeys(("year", "years", "yr", "jahr"), "year")
+TIME_UNITS |= {"millis": "ms", "minutes": "min", "hours": "h"}
+_MEASURE = (
+    r"(?:°[CF]?|[℃℉K]|%RH|%H|deg ?[CF]?|dB[AmV]?|pp[mb]|rpm|psi|mph|min|h|req|ops"
+    r"|[kKMGT]i?[Bb]|[kMGmµμunhc]?(?:s|m|g|l|L|B|V|A|VA|W|Wh|Hz|Pa|N|J|Ω|bar|lx))"
+)
+UNIT = rf"{_MEASURE}[²³]?(?:/{_MEASURE}[²³]?)?"
 # Signs that may stand beside a number, and spaces or apostrophes between its thousands.
 ORNAMENT = r"[%$€£]"
 GROUPING = "[ '\u2019\u00a0\u202f\u2009]"
@@ -29,8 +43,8 @@ _MONTH = rf"(?:{'|'.join(MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 DATE = (
     r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
     rf"|\d{{1,4}}\.?[-/ ]?{_MONTH}\.?,?[-/ ]?\d{{1,4}}"
-    rf"|{_MONTH}\.?[-/ ](?:\d\d?,?[-/ ])?\d{{2,4}}|\d{{4}}[-/ ]{_MONTH}"
-    r"|\d{4}(?:[-/m]\d\d?|[- ]?q[1-4])|\d\d?/\d{4})"
+    rf"|{_MONTH}\.?(?:[-/ ](?:\d\d?,?[-/ ]\d{{2,4}}|\d{{4}})|[-/]\d\d)|\d{{4}}[-/ ]{_MONTH}"
+    r"|\d{4}(?:[-/m]\d\d?|[- ]?q[1-4]|-?w\d\d)|\d\d?/\d{4})"
 )
 CLOCK = r"\d\d?(?::\d\d(?::\d\d)?|\.\d\d\.\d\d)(?:[.,:]\d+)?(?:\s?[ap]m)?"
 ZONE = r"(?:z|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?(?: utc)?|utc|gmt|[a-z]{1,3}t)"
@@ -43,6 +57,19 @@ TIME = re.compile(
     r"(?P<until> - \d.*)?",
     re.IGNORECASE | re.ASCII,
 )
+# Other ways to write a time, and how to make one that `TIME` knows. polars applies them too.
+RESPELLINGS = (
+    ("\u202f", " "),
+    (r"(?i)^(q[1-4])[-/ ]?(\d{4})$", r"\2-\1"),
+    (r"(?i)(\d)(?:st|nd|rd|th)\b", r"\1"),
+    (r"(\d) (?:@|at) (\d)", r"\1 \2"),
+    (r"(\d) \([A-Za-z ]+ Time\)$", r"\1"),
+    (r"^(\d{4})[年_](\d\d?)[月_](\d\d?)日?", r"\1-\2-\3"),
+    (r"^(\w{3} \w{3}) +(\d\d?) (\d\d:[\d:.]+(?: [-+\w]+)?) (\d{4})$", r"\1 \2 \4 \3"),
+)
+_RESPELLINGS = [(re.compile(pattern), spelling) for pattern, spelling in RESPELLINGS]
+# Without a space, `5cm` is more often a column's name, and `1.5K` is 1500.
+_UNIT = re.compile(rf"(?:(?<=\d)\s|(?<=\d)(?=°)|(?:(?<=\.\d)|(?<=\.\d\d))(?![KB]$)){UNIT}$")
 _COMMENT = re.compile(COMMENT)
 _MISSING = re.compile(MISSING)
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
@@ -58,7 +85,13 @@ def kind_of(cell: str) -> Kind:
         return "number"
     if _MISSING.match(cell):
         return "missing"
-    return "time" if TIME.fullmatch(cell.replace("\u202f", " ")) else "text"
+    if TIME.fullmatch(cell):
+        return "time"
+    if (unit := _UNIT.search(cell)) and _NUMBER.match(cell[: unit.start()]):
+        return "number"
+    for pattern, spelling in _RESPELLINGS:
+        cell = pattern.sub(spelling, cell)
+    return "time" if TIME.fullmatch(cell) else "text"
 
 
 def is_comment(line: str) -> bool:
@@ -69,20 +102,3 @@ def is_comment(line: str) -> bool:
 def words(name: str) -> list[str]:
     """The words of a column's name, in lower case: `MeasurementTime` has two."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
-
-
-TIME_WORDS = frozenset(
-    {"time", "times", "timestamp", "datetime", "date", "epoch", "unixtime", "elapsed", "age"}
-    | {
-        "year",
-        "zeit",
-        "uhrzeit",
-        "zeitstempel",
-        "datum",
-        "jahr",
-        "temps",
-        "tiempo",
-        "fecha",
-        "tijd",
-    }
-)

@@ -19,14 +19,17 @@ from dynascope.reading.table import (
     to_floats,
 )
 from dynascope.reading.timing.times import Times
-from dynascope.reading.values import blank_sentinels, holds_numbers, to_numbers
+from dynascope.reading.values import blank_sentinels, counts_rows, holds_numbers, to_numbers
 
-_LABEL_WORDS = frozenset(
-    {"id", "series", "name", "metric", "variable", "field", "measurement", "parameter", "channel"}
-    | {"sensor", "device", "station", "site", "host", "instance", "symbol", "ticker", "tag", "key"}
+# Under these names, whole numbers are labels too.
+_CODE_WORDS = frozenset(
+    {"id", "series", "channel", "sensor", "device", "station", "site", "host", "store", "item"}
+)
+_LABEL_WORDS = _CODE_WORDS.union(
+    {"name", "metric", "variable", "field", "measurement", "parameter", "instance"},
+    {"symbol", "ticker", "tag", "key"},
 )
 _NEARLY_A_NUMBER = r"^\W{0,2}\d[\d.,]*\D*$"
-_COUNTER_NAMES = frozenset({"", "1", "index", "id", "no", "nr", "row", "record", "unnamed 0"})
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def _number_columns(
     filled = [c for c in columns if c.null_count() < len(c) and c.name not in excluded]
     numbers = [column for column in filled if holds_numbers(column, context)]
     if len(numbers) > 1 and table.time_by == "name":
-        numbers = [column for column in numbers if not _counts_rows(column)] or numbers
+        numbers = [column for column in numbers if not counts_rows(column)] or numbers
     names = [column.name for column in numbers]
     if ignored := [column.name for column in filled if column.name not in names]:
         context.note(ignored_columns=ignored)
@@ -96,13 +99,6 @@ def _number_columns(
     )
 
 
-def _counts_rows(column: pl.Series) -> bool:
-    if " ".join(words(column.name)) not in _COUNTER_NAMES or len(column) < 3:
-        return False
-    steps = column.head(1_000).cast(pl.Float64, strict=False).diff().slice(1)
-    return bool((steps.abs() == 1).fill_null(False).all()) and steps.n_unique() == 1
-
-
 def _label_columns(columns: list[pl.Series], times: Times, context: Context) -> list[pl.Series]:
     """The columns that say which series a row of a long table belongs to."""
     is_named = {c.name: bool(_LABEL_WORDS.intersection(words(c.name)[-1:])) for c in columns}
@@ -112,7 +108,7 @@ def _label_columns(columns: list[pl.Series], times: Times, context: Context) -> 
         if (is_named[column.name] or (column.dtype == pl.String and not times.even_step))
         and column.name not in context.options.column
         and 2 * column.null_count() < len(column)
-        and _could_label(column, is_named[column.name], context)
+        and _could_label(column, context)
     ]
     if not candidates or len(candidates) == len(columns):
         return []
@@ -133,12 +129,12 @@ def _label_columns(columns: list[pl.Series], times: Times, context: Context) -> 
     return labels
 
 
-def _could_label(column: pl.Series, is_named: bool, context: Context) -> bool:
+def _could_label(column: pl.Series, context: Context) -> bool:
     if not holds_numbers(column, context):
         return not column.dtype.is_temporal()
     numbers = sample_of(column).cast(pl.Float64, strict=False)
-    is_code = words(column.name)[-1:] in (["id"], ["station"], ["sensor"], ["channel"], ["series"])
-    return is_named and is_code and bool((numbers % 1 == 0).all()) and column.n_unique() <= 1_000
+    is_code = not _CODE_WORDS.isdisjoint(words(column.name)[-1:])
+    return is_code and bool((numbers % 1 == 0).all()) and column.n_unique() <= 1_000
 
 
 def _overlaps(label: pl.Series, time: pl.Series) -> bool:

@@ -131,12 +131,34 @@ def sample_of(column: pl.Series, size: int = _SAMPLED) -> pl.Series:
     return filled.gather(np.linspace(0, len(filled) - 1, size).astype(np.int64))
 
 
+def to_array(column: pl.Series, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """The column, with NaN for null. NumPy joins its chunks several times faster than polars."""
+    return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()], out=out)
+
+
 def to_floats(columns: Sequence[pl.Series], length: int) -> NDArray[np.float64]:
-    """One row for each column, with NaN for null, in a single copy."""
+    """One row for each column, in a single copy."""
     data = np.empty((len(columns), length))
     for row, column in zip(data, columns, strict=True):
-        np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()], out=row)
+        to_array(column, out=row)
     return data
+
+
+def to_column(vector: NDArray[Any]) -> pl.Series:
+    if vector.dtype.kind == "c":
+        raise InputError("The values are complex. Send their real part or their magnitude.")
+    if vector.dtype.kind in "Mm":
+        return pl.Series(vector.astype(f"{vector.dtype.kind}8[us]"))
+    return pl.Series(vector.astype(str if vector.dtype.kind in "SU" else np.float64, copy=False))
+
+
+def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested fields under names such as `outer.inner`."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        name = prefix + key
+        flat |= flattened(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
 
 
 def _folded(name: str) -> str:

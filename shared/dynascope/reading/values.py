@@ -8,11 +8,20 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.cells import GROUPING, MISSING, ORNAMENT, kind_of, number_pattern
+from dynascope.reading.cells import (
+    GROUPING,
+    MISSING,
+    ORNAMENT,
+    UNIT,
+    kind_of,
+    number_pattern,
+    words,
+)
 from dynascope.reading.options import AmbiguityError
 from dynascope.reading.table import Context, Table, quoted, sample_of
 
 _OTHER_MARK = {".": ",", ",": "."}
+_COUNTER_NAMES = {"", "1", "index", "id", "no", "nr", "row", "record", "sequence", "unnamed 0"}
 _NINES = (99.9, 99.99, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999)
 _FILL_VALUES = (32767, 1e20, 1e30, 9.96921e36, 3.4028235e38)
 _SENTINELS = np.array(
@@ -31,13 +40,20 @@ def holds_numbers(column: pl.Series, context: Context) -> bool:
     return kinds["number"] > 0 and kinds["number"] >= kinds["text"] + kinds["time"]
 
 
+def counts_rows(column: pl.Series) -> bool:
+    if " ".join(words(column.name)) not in _COUNTER_NAMES or len(column) < 3:
+        return False
+    steps = column.head(1_000).cast(pl.Float64, strict=False).diff().slice(1)
+    return bool((steps.abs() == 1).fill_null(False).all()) and steps.n_unique() == 1
+
+
 def to_numbers(column: pl.Series, table: Table, context: Context) -> pl.Series:
     """The column as floats, with null for a missing value. Any other text is reported."""
     if column.dtype != pl.String:
         if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
             raise InputError(f"Column {column.name!r} holds {column.dtype}. Choose one of numbers.")
         return column.cast(pl.Float64)
-    column = column.str.strip_chars()
+    column = _without_unit(column.str.strip_chars(), table, context)
     decimal = _decimal_mark(column, table, context)
     context.note(decimal=decimal)
     if decimal == ".":
@@ -85,6 +101,24 @@ def blank_sentinels(
                 f"{finding}, or `missing=none` if it is real.", "missing", [sentinel, "none"]
             )
         context.warn(f"{finding}.")
+
+
+def _without_unit(column: pl.Series, table: Table, context: Context) -> pl.Series:
+    """Take off the unit that most cells end in. All must: `980 ms` and `1.2 s` differ in scale."""
+    sample = sample_of(column)
+    units = sample.str.extract(rf"\d\s?({UNIT})$").drop_nulls()
+    if not len(units) or 2 * len(units) <= (~_is_missing(sample, context)).sum():
+        return column
+    unit = Counter(units).most_common(1)[0][0]
+    bare = column.str.extract(rf"^(.*\d)\s?{unit}$")
+    if len(strays := _strays(column, bare, context)):
+        raise InputError(
+            f"The text {quoted(column[strays[0]])} in {table.place(column, strays[0])} is not a "
+            f"number in {unit} like the others. Save the values unformatted or in one unit, or "
+            "`exclude` the column."
+        )
+    context.note(units=context.read_as.get("units", {}) | {column.name: unit})
+    return bare
 
 
 def _is_missing(texts: pl.Series, context: Context) -> pl.Series:

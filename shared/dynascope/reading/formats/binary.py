@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dynascope.errors import InputError, TooLargeError
 from dynascope.reading.formats import parquet_decoder
-from dynascope.reading.table import Context, Table, listed, named
+from dynascope.reading.table import Context, Table, listed, named, to_column
 from dynascope.reading.timing.time_columns import name_rank
 
 _RATE_NAMES = frozenset({"fs", "sr", "srate", "samplerate", "sample_rate", "sampling_rate"})
@@ -75,9 +75,9 @@ def array_table(array: NDArray[Any], context: Context) -> Table:
             f"The array has {array.ndim} dimensions. Send a vector, or one row for each time."
         )
     if array.ndim == 1:
-        return Table([_column(array).alias("value")], time_by=None)
+        return Table([to_column(array).alias("value")], time_by=None)
     context.require_shape(*array.shape)
-    return Table(named(map(_column, array.T), [""] * array.shape[1]), time_by=None)
+    return Table(named(map(to_column, array.T), [""] * array.shape[1]), time_by=None)
 
 
 def _decode_apart(file: BinaryIO, most_values: int, most_bytes: int) -> pl.DataFrame | None:
@@ -114,14 +114,6 @@ def _upright(array: NDArray[Any], context: Context) -> NDArray[Any]:
         context.warn("The matrix is wider than it is long, so each row was read as a channel.")
         return array.T
     return array
-
-
-def _column(vector: NDArray[Any]) -> pl.Series:
-    if vector.dtype.kind == "c":
-        raise InputError("The values are complex. Send their real part or their magnitude.")
-    if vector.dtype.kind in "Mm":
-        return pl.Series(vector.astype(f"{vector.dtype.kind}8[us]"))
-    return pl.Series(vector.astype(str if vector.dtype.kind in "SU" else np.float64, copy=False))
 
 
 def variables_table(variables: dict[str, NDArray[Any]], context: Context) -> Table:

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dynascope.errors import InputError
-from dynascope.reading.table import Table, named
+from dynascope.reading.table import Table, named, to_column
 from dynascope.reading.timing.time_columns import name_rank
 
 
@@ -32,7 +31,7 @@ def frame_table(frame: Any) -> Table:
 def _column(values: Any) -> pl.Series:
     array, kind = values.array, values.dtype.kind
     if kind == "c":
-        raise InputError("The values are complex. Send their real part or their magnitude.")
+        return to_column(array.to_numpy())
     if kind in "biuf":
         return pl.Series(array.to_numpy(np.float64, na_value=np.nan))
     if hasattr(array, "to_timestamp"):

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from dynascope.errors import InputError, explain
 from dynascope.reading.document import SeriesDocument
 from dynascope.reading.formats.json_text import parse_json
-from dynascope.reading.table import Context, Table, named, quoted
+from dynascope.reading.table import Context, Table, flattened, named, quoted
 
 _BATCH = 50_000
 
@@ -57,7 +57,9 @@ def _table(found: Any, context: Context) -> Table:
         raise InputError("The JSON list mixes objects with other things. Send only objects.")
     if isinstance(first.get("metric"), dict):
         return _prometheus_table(found, context)
-    records = [_flattened(record) for record in found]
+    if len(found) == 1 and any(map(_holds_table, first.values())):
+        return _object_table(first, context)
+    records = [flattened(record) for record in found]
     names = list({name: None for record in records for name in record})
     context.require_shape(len(records), len(names))
     return Table(named((_column([r.get(name) for r in records]) for name in names), names))
@@ -69,18 +71,21 @@ def _object_table(found: dict[str, Any], context: Context) -> Table:
     if found.get("status") == "error":
         raise InputError(f"This is a failed query's answer: {quoted(found.get('error'))}.")
     lists = {key: value for key, value in found.items() if isinstance(value, list | pl.Series)}
+    if "columns" in lists and (rows := lists.get("data", lists.get("values"))) is not None:
+        index = [_column(lists["index"])] if "index" in lists else []
+        names = ["index"] * len(index) + found["columns"]
+        return _equally_long([*index, *_row_columns(rows, context)], names)
     if "values" not in found:
-        if {"columns", "data"} <= set(lists):
-            columns = _row_columns(lists["data"], context)
-            index = [_column(lists["index"])] if "index" in lists else []
-            return _equally_long([*index, *columns], ["index"] * len(index) + found["columns"])
+        if not lists and _is_indexed_column(found) and not _is_indexed_column(found[min(found)]):
+            cells = {k: v if isinstance(v, dict) else {"value": v} for k, v in found.items()}
+            return _table([{"index": key} | row for key, row in cells.items()], context)
         if len(lists) > 1 and len({len(value) for value in lists.values()}) == 1:
             return _equally_long([_column(value) for value in lists.values()], list(lists))
         if found and all(_is_indexed_column(value) for value in found.values()):
-            index = list({key: None for value in found.values() for key in value})
-            context.require_shape(len(index), len(found) + 1)
-            columns = [_column([value.get(key) for key in index]) for value in found.values()]
-            return Table(named([_column(index), *columns], ["index", *found]))
+            keys = list({key: None for value in found.values() for key in value})
+            context.require_shape(len(keys), len(found) + 1)
+            columns = [_column([value.get(key) for key in keys]) for value in found.values()]
+            return Table(named([_column(keys), *columns], ["index", *found]))
         inner = {key: value for key, value in found.items() if _holds_table(value)}
         if inner:
             return _table(max(inner.values(), key=len), context)
@@ -133,16 +138,6 @@ def _prometheus_table(results: list[dict[str, Any]], context: Context) -> Table:
         frames.append(pl.DataFrame(columns))
     context.suggest(decimal=".")
     return Table(pl.concat(frames).get_columns(), marks_missing=True)
-
-
-def _flattened(record: dict[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict):
-            flat |= {f"{key}.{inner}": item for inner, item in _flattened(value).items()}
-        else:
-            flat[key] = value
-    return flat
 
 
 def _equally_long(columns: list[pl.Series], names: list[Any]) -> Table:

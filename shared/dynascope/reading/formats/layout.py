@@ -12,7 +12,9 @@ from dynascope.errors import InputError
 from dynascope.reading.cells import (
     COMMENT,
     MISSING,
+    TIME_UNITS,
     TIME_WORDS,
+    UNIT,
     Kind,
     is_comment,
     kind_of,
@@ -34,8 +36,8 @@ _SUMMARY = re.compile(
 )
 _DAMAGED_NUMBER = re.compile(r"^\W?\d|\s-?\d+[.,]\d+$")
 _UNIT = re.compile(
-    r"[(\[].*|.*[°%/].*|units?|(?i:deg.*|sec|seconds|min|yr|volts?|utc|yyyy.*|hh:.*)"
-    r"|[kMGmµunhc]?(s|m|g|V|A|W|Wh|Hz|Pa|N|K|C|bar)|h|pp[mb]|rpm|psi|ka|kyr|-?"
+    rf"{UNIT}|[(\[].*|.*[°%/].*|units?|C|ka|kyr|-?"
+    r"|(?i:deg.*|sec|seconds?|yr|mo|dy|hr|mn|volts?|utc|yyyy.*|hh:.*)"
 )
 
 
@@ -56,7 +58,9 @@ def find_layout(rows: list[Row], context: Context) -> Layout:
     header, names = _header(rows[:start], kinds)
     if header is not None:
         context.note(header_row=header + 1)
+        _take_time_unit(names, rows[header + 1 : start], context)
         start = _after_header(rows, header, start, kinds, context)
+        names = ["", *names] if _has_row_names(names, rows[start : start + 2], kinds) else names
     width = max(len(names), len(kinds))
     context.require_shape(0, width)
     names = [re.sub(r"^'(?='*[=+\-@])", "", name) for name in names]
@@ -162,7 +166,9 @@ def _header(above: list[Row], kinds: list[Kind]) -> tuple[int | None, Row]:
         if commented:
             first = row[0].lstrip("#%/! ")
             row = [first, *row[1:]] if first else row[1:]
-            if len(row) != len(kinds) or index != nearby[-1] or first.startswith("`"):
+            # Only units, or a bare comment mark, may stand between it and the data.
+            is_last = all(_is_units(above[below]) for below in nearby if below > index)
+            if len(row) != len(kinds) or not is_last or first.startswith("`"):
                 continue
         cells = [row[column] if column < len(row) else "" for column in used]
         texts = [cell for cell in cells if kind_of(cell) == "text"]
@@ -175,11 +181,29 @@ def _header(above: list[Row], kinds: list[Kind]) -> tuple[int | None, Row]:
             not all(map(_DAMAGED_NUMBER.search, cells)),
             len(set(texts)) + (not cells[0]),
             any(TIME_WORDS.intersection(words(cell)) for cell in texts),
-            2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) <= len(cells),
+            not _is_units(cells),
             index,
         )
         best = max(best, (score, index, row))
     return best[1], best[2]
+
+
+def _is_units(row: Row) -> bool:
+    return 2 * sum(bool(_UNIT.fullmatch(cell.lstrip("#"))) for cell in row) > len(row)
+
+
+def _take_time_unit(names: Row, between: list[Row], context: Context) -> None:
+    """Instruments write the unit of their first column, the time, in a row below its name."""
+    if between and between[0] and words(names[0]) in (["t"], ["time"], ["source"]):
+        context.suggest(time_unit=TIME_UNITS.get(between[0][0].strip("()[]").lower()))
+
+
+def _has_row_names(names: Row, rows: list[Row], kinds: list[Kind]) -> bool:
+    """Whether the header passes over the first column, as that of R's `write.table` does."""
+    if len(names) != len(kinds) - 1 or "empty" in kinds or kinds.count("time") > 1:
+        return False
+    is_label = kinds[0] == "time" or [row[:1] for row in rows] == [["1"], ["2"]]
+    return is_label and (kinds[1] == "time" or TIME_WORDS.isdisjoint(words(names[0])))
 
 
 def _is_commented(row: Row, kinds: list[Kind]) -> bool:

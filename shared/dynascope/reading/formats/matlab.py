@@ -5,19 +5,19 @@ import math
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from dynascope.errors import InputError
 from dynascope.reading.formats.binary import variables_table
-from dynascope.reading.table import Context, Table
+from dynascope.reading.table import Context, Table, flattened
 
 _BLOCK = 1 << 20
 _MAT_MATRIX, _MAT_COMPRESSED = 14, 15
 _MAT_NUMBERS = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18})
+_MAT_ELEMENTS = _MAT_NUMBERS | {_MAT_MATRIX, _MAT_COMPRESSED}
 _NUMERIC_CLASSES, _SPARSE, _OPAQUE, _COMPLEX = range(4, 16), 5, 17, 0x800
 
 
@@ -33,17 +33,12 @@ def read_mat(file: BinaryIO, context: Context) -> Table:
         variables = scipy.io.loadmat(io.BytesIO(content), simplify_cells=True)
     except scipy.io.matlab.MatReadError as error:
         raise ValueError(error) from None
-    return variables_table(dict(_flattened(variables)), context)
-
-
-def _flattened(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
-    for name, value in variables.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
-        elif (
-            isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "biufc"
-        ):
-            yield prefix + name, np.asarray(value)
+    arrays = {
+        name: np.asarray(value)
+        for name, value in flattened(variables).items()
+        if isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "biufc"
+    }
+    return variables_table(arrays, context)
 
 
 def _check_mat(content: memoryview, order: str, context: Context, held: list[int]) -> None:
@@ -82,11 +77,7 @@ def _mat_elements(content: memoryview, order: str) -> Iterator[tuple[int, memory
         )
         if kind >> 16:  # Up to four bytes share the tag.
             kind, size, start, end = kind & 0xFFFF, kind >> 16, position + 4, position + 8
-        if start + size > min(end, len(content)) or kind not in {
-            *_MAT_NUMBERS,
-            _MAT_MATRIX,
-            _MAT_COMPRESSED,
-        }:
+        if start + size > min(end, len(content)) or kind not in _MAT_ELEMENTS:
             raise ValueError("an element is malformed")
         yield kind, content[start : start + size]
         position = end

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.cells import TIME
+from dynascope.reading.cells import RESPELLINGS, TIME
 from dynascope.reading.options import AmbiguityError
 from dynascope.reading.table import Context, Table, quoted
 from dynascope.time_axis import MICROSECONDS
@@ -22,6 +22,7 @@ HOUR = 3_600 * MICROSECONDS
 DAY = 24 * HOUR
 _MOST_FORMATS = 16
 _WHOLE_HOUR = r"(?i)(\dT\d\d|\d \d\d?)( ?[ap]m|Z|)$"
+_MONTH_ALONE = re.compile(r"[A-Za-z]+\W+\d\d$")
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
 _ZONE_HOURS |= {"eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8}
@@ -98,8 +99,15 @@ def zone_offset(zone: str) -> int | None:
 def _tidied(texts: pl.Series) -> pl.Series:
     """Respell what polars has no format for."""
     first = texts[0] or ""
-    if first != first.strip() or not first.isascii():
-        texts = texts.str.strip_chars().str.replace_all("\u202f", " ")
+    if first != first.strip():
+        texts, first = texts.str.strip_chars(), first.strip()
+    for pattern, spelling in RESPELLINGS:
+        if re.search(pattern, first):
+            texts = texts.str.replace_all(pattern, re.sub(r"\\(\d)", r"${\1}", spelling))
+            first = texts[0]
+    if re.fullmatch(r"(?i)\d{4}-?w\d\d", first):
+        mondays = texts.str.replace(r"(?i)-?w", " ") + " 1"
+        return mondays.str.to_date("%G %V %u", strict=False).cast(pl.String).fill_null(texts)
     if " - " in first:  # An interval is known by its start.
         texts, first = texts.str.replace(" - .*", ""), first.partition(" - ")[0]
     if re.search(r"(?i)(T\d\dZ?| \d\d? ?[ap]m)$", first):
@@ -182,7 +190,8 @@ def _last_century(clock: NDArray[np.int64]) -> NDArray[np.int64]:
 def _format(text: str, order: str, index: int) -> tuple[str, int | None, int]:
     """The format of one cell, its offset from UTC, and a day to add if its hour is 24."""
     found = TIME.fullmatch(text.strip())
-    if not found or not found["date"]:
+    # With a time of day, `Jan-10` is a day without its year, and no month of 2010.
+    if not found or not found["date"] or (found["clock"] and _MONTH_ALONE.match(found["date"])):
         raise _UnreadableError(index)
     pattern = re.sub(r"[A-Za-z]+", "%A", found["weekday"] or "") + _date_format(
         found["date"], order

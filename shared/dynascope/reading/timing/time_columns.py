@@ -8,40 +8,36 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dynascope.errors import InputError
-from dynascope.reading.cells import TIME_WORDS, kind_of, words
+from dynascope.reading.cells import MONTHS, TIME_UNITS, TIME_WORDS, kind_of, words
+from dynascope.reading.options import AmbiguityError
 from dynascope.reading.table import Context, Table, position_of, quoted, sample_of
+from dynascope.reading.timing.calendar_parts import HOUR_NAMES, find_parts, from_parts
 from dynascope.reading.timing.dates import DAY
 from dynascope.reading.timing.times import (
     COUNTERS,
-    UNITS,
+    DURATION,
     Times,
     compact_digits,
     epoch_unit,
     filled,
     from_dates,
     from_numbers,
-    from_parts,
     time_of_day,
     unwrapped,
     zone_in_name,
 )
-from dynascope.reading.values import holds_numbers, to_numbers
+from dynascope.reading.values import counts_rows, holds_numbers, to_numbers
 
-_MAYBE_TIME = {"t", "ts", "sec", "secs", "seconds", "ms", "millis", "minutes", "hours"}
+_MAYBE_TIME = {"t", "ts", "sec", "secs", "second", "seconds", "ms", "millis", "minutes", "hours"}
 _MAYBE_TIME |= {"day", "days", "hour", "month", "yr", "years", "ka", "kyr", "bp", "mjd", "jd"}
+# What instruments call their time axis, and data frames their index.
+_AXIS_NAMES = {"x value", "x axis", "source", "sequence", "1", "unnamed 0"}
+_MONTH = f"(?:{'|'.join(MONTHS)})"
+_LIKE_A_DATE = rf"(?i)(?:^|\D)(?:19|20)\d\d(?:\D|$)|\d:\d\d|\b{_MONTH}\b.?\d|\d.?{_MONTH}"
 _DOTTED_CLOCK = re.compile(r"\d\d?\.([0-5]\d)\.[0-5]\d")
 _CERTAIN = 3
 _LONG_RUN = 20
 _LOOKED_AT = 10_000
-_PARTS = (
-    {"year", "yr", "yyyy", "yy", "jahr"},
-    {"month", "mo", "mon", "mm", "monat"},
-    {"day", "dy", "dd", "tag"},
-    {"hour", "hr", "hh", "stunde"},
-    {"minute", "mn", "mm"},
-    {"second", "ss"},
-)
 
 
 def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]:
@@ -51,7 +47,7 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
         return None, []
     free = [c for c in table.columns if c.null_count() < len(c)]
     chosen = table.find(wanted) if wanted else _date_column(free)
-    if chosen is None and (parts := _calendar_parts(free, table, context)):
+    if chosen is None and (parts := find_parts(free, table, context)):
         return from_parts(parts, table, context)
     if chosen is None and (chosen := _number_column(free, table, context)) is None:
         _refuse_unknown_times(free, table, context)
@@ -76,11 +72,18 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
 def _refuse_unknown_times(columns: list[pl.Series], table: Table, context: Context) -> None:
     """Taking such rows in order would hide their gaps, and a reversed file."""
     for column in columns if table.time_by else []:
-        is_text = column.dtype == pl.String and not holds_numbers(column, context)
-        if is_text and name_rank(column.name) == _CERTAIN and re.search(r"\d", column[0] or ""):
-            raise InputError(
+        if column.dtype != pl.String or holds_numbers(column, context):
+            continue
+        cells = sample_of(column)
+        is_named = name_rank(column.name) == _CERTAIN and re.search(r"\d", cells[0])
+        is_dated = cells.str.contains(_LIKE_A_DATE).sum() > 0.7 * len(cells)
+        if is_named or (is_dated and cells.n_unique() > 2):
+            raise AmbiguityError(
                 f"The time {quoted(column[0])} in {table.place(column, 0)} is in no known form. "
-                "Write times as 2024-01-31 09:30:00, or set `time_column=none`."
+                "Write times as 2024-01-31 09:30:00, or set `time_column=none` to take the rows "
+                "in order.",
+                "time_column",
+                ["none"],
             )
 
 
@@ -91,6 +94,8 @@ def _shape(column: pl.Series) -> Literal["date", "clock"] | None:
     if column.dtype != pl.String:
         return None
     cells = [cell.strip() for cell in sample_of(column, 9)]
+    if cells and all(re.match(DURATION, cell) for cell in cells):
+        return "clock"
     times = [cell for cell in cells if kind_of(cell) == "time"]
     if 2 * len(times) <= len(cells):
         return None
@@ -104,12 +109,13 @@ def _shape(column: pl.Series) -> Literal["date", "clock"] | None:
 
 
 def _date_column(columns: list[pl.Series]) -> pl.Series | None:
-    """Of several, the first that varies most: a query's start and stop are not the time."""
+    """Of several, the first that varies freely: a query's start and stop are not the time."""
     shapes = [_shape(column) for column in columns]
     dated = [column for column, shape in zip(columns, shapes, strict=True) if shape == "date"]
     if dated:
         dated = dated[:1] + [c for c in dated[1:] if not _DOTTED_CLOCK.fullmatch(str(c[0]))]
-        return max(dated, key=lambda column: min(sample_of(column).n_unique(), 3))
+        counts = [sample_of(column).n_unique() for column in dated]
+        return next(c for c, count in zip(dated, counts, strict=True) if 2 * count > max(counts))
     compact = (c for c in columns if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\.0)?", str(c[0])))
     clocks = (column for column, shape in zip(columns, shapes, strict=True) if shape)
     clock = next(clocks, None)
@@ -135,6 +141,9 @@ def _number_column(columns: list[pl.Series], table: Table, context: Context) -> 
         candidates += [column for column in first if len(column) > 2]
     if len(certain) == len(candidates) == 1:
         return certain[0]
+    if table.time_by == "name":
+        axes = (c for c in first if " ".join(words(c.name)) in _AXIS_NAMES)
+        candidates += [c for c in axes if len(c) > _LONG_RUN and not counts_rows(c)]
     for column in candidates:
         if _looks_like_times(to_numbers(column.head(_LOOKED_AT), table, context).to_numpy()):
             return column
@@ -145,7 +154,7 @@ def _number_column(columns: list[pl.Series], table: Table, context: Context) -> 
 def name_rank(name: str) -> int:
     """How surely a name is a time's: `time (s)` is, `t` may be, and `index` is a last resort."""
     said = words(name) or [""]
-    if said[0] in TIME_WORDS and (len(said) == 1 or said[1] in {*UNITS, *TIME_WORDS, "stamp"}):
+    if said[0] in TIME_WORDS and (len(said) == 1 or said[1] in {*TIME_UNITS, *TIME_WORDS, "stamp"}):
         return _CERTAIN
     if TIME_WORDS.intersection(said) or said[0] in _MAYBE_TIME:
         return 2
@@ -179,31 +188,6 @@ def _is_timestamps(column: pl.Series, table: Table, context: Context) -> bool:
     )
 
 
-def _calendar_parts(columns: list[pl.Series], table: Table, context: Context) -> list[pl.Series]:
-    """Neighbouring columns of year, month, day and so on, known by their names or their values."""
-    names = [column.name.lower() for column in columns]
-    start = next((index for index, name in enumerate(names) if name in _PARTS[0]), None)
-    parts: list[pl.Series] = []
-    if start is not None and table.time_by:
-        for allowed in _PARTS:
-            taken = [part.name for part in parts]
-            found = [c for c in columns if c.name.lower() in allowed and c.name not in taken]
-            if not found:
-                break
-            parts.append(found[0])
-    elif table.time_by == "values":
-        ranges = ((1600, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
-        for column, (low, high) in zip(columns[:-1], ranges, strict=False):
-            cells = sample_of(column).cast(pl.Float64, strict=False).to_numpy()
-            if not ((cells >= low) & (cells <= high) & (cells == cells.round())).all():
-                break
-            parts.append(column)
-            # Once the parts so far tell the rows apart, the next column is a value.
-            if not pl.DataFrame(parts).head(1_000).is_duplicated().any():
-                break
-    return parts if len(parts) > 1 and all(holds_numbers(c, context) for c in parts) else []
-
-
 def _clock_beside(dates: pl.Series, times: Times, columns: list[pl.Series]) -> pl.Series | None:
     """The column with the time of day, for dates that have none."""
     if (times.values[:1_000] % DAY).any():
@@ -214,7 +198,7 @@ def _clock_beside(dates: pl.Series, times: Times, columns: list[pl.Series]) -> p
     ]
     dotted = [c for c in after if c.dtype == pl.String and _DOTTED_CLOCK.fullmatch(c[0] or "")]
     clocks = [column for column in others if _shape(column) == "clock"]
-    hours = [c for c in others if (words(c.name) or [""])[0] in {*_PARTS[3], "time"}]
+    hours = [c for c in others if (words(c.name) or [""])[0] in {*HOUR_NAMES, "time"}]
     repeats = len(np.unique(times.values[:1_000])) < len(times.values[:1_000])
     # A daily table may hold a time of day that is no part of the sample's time, such as sunrise.
     candidates = [*clocks, *dotted, *hours] if repeats else [c for c in clocks if name_rank(c.name)]

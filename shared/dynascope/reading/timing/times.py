@@ -10,9 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.cells import words
+from dynascope.reading.cells import TIME_UNITS, words
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.table import Context, Table
+from dynascope.reading.table import Context, Table, to_array
 from dynascope.reading.timing.dates import DAY, HOUR, Readings, parse_dates, zone_offset
 from dynascope.reading.timing.spacing import even_step
 from dynascope.reading.values import holds_numbers, to_numbers
@@ -21,9 +21,7 @@ from dynascope.time_axis import MICROSECONDS, offset_text
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EXCEL_DAYS_TO_1970 = 25_569
 COUNTERS = frozenset({"sample", "index", "idx"})
-UNITS = {"s": "s", "sec": "s", "secs": "s", "seconds": "s", "ms": "ms", "millis": "ms", "us": "us"}
-UNITS |= {"year": "year", "years": "year", "jahr": "year", "yr": "year", "ka": "ka", "kyr": "kyr"}
-UNITS |= {"min": "min", "minutes": "min", "h": "h", "hours": "h", "days": "days", "ns": "ns"}
+DURATION = r"^(\d{1,5}) days?,? (\d\d?:.*)"
 
 
 @dataclass(frozen=True)
@@ -63,23 +61,6 @@ class Times:
         return f"{-value if self.direction == 'past' else value:.15g}"
 
 
-def from_parts(parts: list[pl.Series], table: Table, context: Context) -> tuple[Times, list[str]]:
-    names = [part.name for part in parts]
-    year, month, *rest = (filled(part, table, context) for part in parts)
-    beside = table.columns[table.names.index(names[-1]) + 1 :][:1]
-    if not rest and beside and holds_numbers(beside[0], context):
-        # A decimal year is the file's own time column, of which year and month are a copy.
-        decimal = to_numbers(beside[0], table, context).to_numpy()
-        if (np.abs(decimal - year - (month - 0.5) / 12) < 0.05).all():
-            return Times(decimal, "numeric", "year"), [beside[0].name, *names]
-    day = rest[0] if rest else np.ones(len(year))
-    dates = pl.Series(names[0], year * 10_000 + month * 100 + day).cast(pl.Int64, strict=False)
-    clock = parse_dates(dates.cast(pl.String) + "T0000", table, context).clock
-    for part, size in zip(rest[1:], (HOUR, HOUR // 60, MICROSECONDS), strict=False):
-        clock = clock + np.rint(np.clip(part, 0, 60) * size).astype(np.int64)
-    return Times(clock), names
-
-
 def from_dates(column: pl.Series, table: Table, context: Context) -> Times:
     zone = None
     if column.dtype == pl.String:
@@ -89,7 +70,7 @@ def from_dates(column: pl.Series, table: Table, context: Context) -> Times:
         moments = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
         zone = moments.dtype.time_zone if isinstance(moments.dtype, pl.Datetime) else None
         moments = moments if moments.dtype == pl.Datetime("us", zone) else moments.dt.epoch("us")
-        readings = Readings(moments.to_physical().to_numpy(), 0 if zone else None)
+        readings = Readings(to_array(moments.to_physical()), 0 if zone else None)
         context.suggest(timezone=zone)
     require_dates(readings.clock, column.name)
     return Times(readings.clock, offsets=readings.offsets)
@@ -172,9 +153,9 @@ def epoch_unit(values: NDArray[np.float64], earliest: float) -> str | None:
 
 def _unit_in_name(name: str) -> str | None:
     if bracketed := re.search(r"[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]", name):
-        unit = UNITS.get(bracketed[1].lower(), bracketed[1])
+        unit = TIME_UNITS.get(bracketed[1].lower(), bracketed[1])
         return None if re.search(r"(?i)utc|gmt|unix|epoch", unit) else unit
-    return next((UNITS[word] for word in reversed(words(name)) if word in UNITS), None)
+    return next((TIME_UNITS[word] for word in reversed(words(name)) if word in TIME_UNITS), None)
 
 
 def zone_in_name(name: str) -> str | None:
@@ -200,9 +181,11 @@ def time_of_day(column: pl.Series, table: Table, context: Context) -> NDArray[np
         digits = pl.Series(column.name, numbers).cast(pl.Int64).cast(pl.String)
         column = digits.str.zfill(4 if numbers.max() <= 2400 else 6)
     clock = column.cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01] ", "")
-    clock = clock.str.replace(r"^(\d\d?:\d\d\.\d+)$", "00:$1")
+    days = clock.str.extract(DURATION).cast(pl.Int64).fill_null(0).to_numpy()
+    clock = clock.str.replace(DURATION, "$2").str.replace(r"^(\d\d?:\d\d\.\d+)$", "00:$1")
     scratch = Context(context.options, context.limits)
-    return parse_dates(("1970-01-01 " + clock).alias(column.name), table, scratch).clock
+    readings = parse_dates(("1970-01-01 " + clock).alias(column.name), table, scratch)
+    return np.asarray(readings.clock + DAY * days)
 
 
 def unwrapped(clock: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -214,7 +197,7 @@ def unwrapped(clock: NDArray[np.int64]) -> NDArray[np.float64]:
 
 
 def filled(column: pl.Series, table: Table, context: Context) -> NDArray[np.float64]:
-    values = to_numbers(column, table, context).to_numpy()
+    values = to_array(to_numbers(column, table, context))
     if not max(-values.min(), values.max()) < 1e100:
         _require_filled(pl.Series(~(np.abs(values) < 1e100)), column, table)
     return values
