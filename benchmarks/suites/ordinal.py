@@ -54,13 +54,6 @@ def network(name, values, dimension, lag):
         degrees = (found.nodes, found.edges, found.out_degree_variance)
         return *degrees, found.mean_shortest_path, found.diameter, found.permutation_entropy
 
-    def with_ordpy():
-        names, links, weights = ordpy.ordinal_network(-values, dx=dimension, taux=lag)
-        sources, targets = np.searchsorted(names, links).T
-        return graph_measures(
-            sources, targets, np.bincount(sources, weights, len(names)), dimension
-        )
-
     def with_ordpy_symbols():
         symbols = ordpy.ordinal_sequence(-values, dx=dimension, taux=lag)
         return peer_measures(symbols @ dimension ** np.arange(dimension), dimension)
@@ -77,13 +70,19 @@ def network(name, values, dimension, lag):
         return peer_measures(codes, dimension)
 
     peers = {
-        "ordpy + igraph": with_ordpy,
+        "ordpy + igraph": partial(ordpy_network, values, dimension, lag),
         "ordpy's symbols + NumPy + igraph": with_ordpy_symbols,
         "NumPy + igraph": with_numpy,
     }
     # ordpy's weights leave out the last symbol, which moves the entropy a little.
     agree = partial(np.allclose, rtol=1e-9, atol=1 / len(values))
     return Race(f"network and measures, {name}, dimension {dimension}", ours, peers, agree)
+
+
+def ordpy_network(values, dimension, lag):
+    names, links, weights = ordpy.ordinal_network(-values, dx=dimension, taux=lag)
+    sources, targets = np.searchsorted(names, links).T
+    return graph_measures(sources, targets, np.bincount(sources, weights, len(names)), dimension)
 
 
 def peer_measures(codes, dimension):

@@ -38,6 +38,9 @@ class JobSpec(Selection):
     params: dict[str, Any] = Field(
         {}, max_length=_MOST_PARAMETERS, description="Any left out take their defaults."
     )
+    name: str | None = Field(
+        None, max_length=200, description="A label for the job, and for a series or model it makes."
+    )
 
 
 class JobRequest(JobSpec):

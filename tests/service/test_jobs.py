@@ -136,8 +136,9 @@ def test_results_and_figures_outlive_their_series_and_deleting_frees_the_store(s
 
 
 def test_a_model_outlives_its_job_and_series_and_opens_in_the_library(service):
-    simulated = service.run("simulate", params={"system": "lorenz", "length": 5_000})
+    simulated = service.run("simulate", name="wings", params={"system": "lorenz", "length": 5_000})
     series = simulated["result"]["series"]
+    assert simulated["name"] == service.get(f"/v1/series/{series}")["name"] == "wings"
     fit = service.run("tensor_fit", series=series, params={"method": "count"})
     model = fit["result"]["model"]
     for path in (f"jobs/{fit['id']}", f"series/{series}"):

@@ -82,6 +82,14 @@ def test_a_seeded_monitor_watches_at_once_and_a_reset_learns_anew(service):
     assert [event["kind"] for event in events(service, url)] == ["changed"]
 
 
+def test_a_reset_undoes_a_sample_dated_far_ahead(service):
+    url = create(service)
+    push(service, url, [1], times=[9e10])
+    service.http.post(f"{url}/reset").raise_for_status()
+    assert push(service, url, signal(3_000), times=list(range(3_000)))["accepted"] == 3_000
+    assert await_monitor(service, url, state="steady")["samples_seen"] == 3_001
+
+
 def test_late_repeated_and_replayed_samples_count_once(service):
     url = create(service)
     assert push(service, url, [1, 2, 2, 3], times=[30, 10, 10, 20]) == {"accepted": 3, "dropped": 1}

@@ -21,7 +21,7 @@ def success(backend: Backend, job: Record, spec: JobSpec, result: Result) -> End
 
     answer = result.model_dump(mode="json", context={"keep": keep})
     products = [
-        backend.shelf.draft(thing, job["owner"], id, name=spec.analysis, job=job["id"])
+        backend.shelf.draft(thing, job["owner"], id, name=spec.name or spec.analysis, job=job["id"])
         for id, thing in made.items()
     ]
     artifacts = list(result.artifacts())

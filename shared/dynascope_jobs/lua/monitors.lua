@@ -132,6 +132,10 @@ function operations.reset_monitor(args)
   for _, id in ipairs(redis.call('SMEMBERS', key('watches', args.id))) do
     write('watch', id, {reset_after = redis.call('HGET', key('watch', id), 'pending')})
     redis.call('HDEL', key('watch', id), 'leased')
+    -- One sample dated far ahead would otherwise make all others late for ever.
+    if tonumber(redis.call('HGET', key('watch', id), 'latest') or 0) > now then
+      redis.call('HDEL', key('watch', id), 'latest')
+    end
     redis.call('ZADD', key('due', 'watch'), now, id)
   end
   redis.call('HDEL', key('monitor', args.id), 'seed')

@@ -44,6 +44,7 @@ class JobSummary(BaseModel):
     """A job without its result, as lists show it."""
 
     id: str
+    name: str | None = None
     analysis: str | None = Field(None, description="Null only for a batch's malformed item.")
     status: Status
     progress: float

@@ -1,6 +1,6 @@
 // The start: a file, or an example.
 
-import { blob, followJob, get, post, remove, upload } from "../api.js";
+import { followJob, get, post, remove } from "../api.js";
 import { go, h } from "../dom.js";
 import { card } from "../parts/layout.js";
 import { reader } from "../parts/reading.js";
@@ -65,13 +65,10 @@ function dropZone(send) {
   return zone;
 }
 
-/** A job's series is named after its analysis, so the example is stored anew under its own name. */
 async function simulate(name, params, signal) {
-  const { id } = await post("v1/jobs", { analysis: "simulate", params });
+  const { id } = await post("v1/jobs", { analysis: "simulate", name, params });
   const { result } = await followJob(id, () => {}, signal);
   if (!result) return go(`#/jobs/${id}`);
-  const values = await blob(`v1/series/${result.series}/values?format=csv`, signal);
-  const series = await upload(new File([values], name), {}, () => {}, signal);
-  await Promise.all([remove(`v1/jobs/${id}`), remove(`v1/series/${result.series}`)]);
-  go(`#/series/${series.id}`);
+  await remove(`v1/jobs/${id}`);
+  go(`#/series/${result.series}`);
 }

@@ -55,7 +55,7 @@ export async function jobView({ id, signal }) {
   }
 
   show(job);
-  const name = title(job.analysis) + (series ? ` of ${seriesName(series)}` : "");
+  const name = job.name ?? title(job.analysis) + (series ? ` of ${seriesName(series)}` : "");
   return [heading(name, about, actions), errors.node, body];
 }
 
