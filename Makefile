@@ -54,6 +54,7 @@ $(BIN)/uv:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	@echo "Installing Dynascope into .venv"
 	@$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q shared services client cli
 	@touch $@
 
 # Overrides, because one benchmark peer asks for an older numba than the one it is raced on.
