@@ -15,6 +15,8 @@ from pydantic_core import core_schema
 from dynascope.errors import InputError
 
 _HEADER = "header"
+# zipfile takes a damaged flag for encryption or a strange compression, and raises RuntimeError.
+_DAMAGE = (ValueError, LookupError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile)
 
 
 def pack(kind: str, version: int, content: Any) -> bytes:
@@ -49,8 +51,9 @@ def unpack(kind: str, newest_version: int, data: bytes) -> Any:
                 arrays[_HEADER].tobytes(),
                 object_hook=lambda found: arrays[found["$array"]] if "$array" in found else found,
             )
-        found_kind, version = header["kind"], header["version"]
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        found_kind, version = header["kind"], int(header["version"])
+        content = header["content"]
+    except _DAMAGE as error:
         raise InputError(f"This is not a Dynascope {kind} file, or it is damaged.") from error
     if found_kind != kind:
         raise InputError(f"This file holds a {found_kind}, and a {kind} is needed.")
@@ -59,7 +62,7 @@ def unpack(kind: str, newest_version: int, data: bytes) -> Any:
             f"This {kind} has format {version}, and this release reads up to format "
             f"{newest_version}. Upgrade Dynascope."
         )
-    return header["content"]
+    return content
 
 
 class Stored(ABC):
