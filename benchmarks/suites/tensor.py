@@ -9,7 +9,7 @@ from benchmarks import literal_tensor as literal
 from benchmarks.harness import Figure, Race, peak_memory
 from dynascope.tensor.ants import AntOptions, ant_tensor
 from dynascope.tensor.counting import count_tensor
-from dynascope.tensor.walks import REGENERATING_POOL
+from dynascope.tensor.walks import POOLING
 
 GAPS = [1, 2, 3]
 
@@ -68,7 +68,7 @@ def regeneration(length):
         grid = model("count").law.grid
         past = literal.quantise(lorenz(100_000), grid.bins)[-9:].tolist()
         draws = np.random.default_rng(0).random(length)
-        bins = literal.regenerate(table(), past, 4, GAPS, REGENERATING_POOL, draws)
+        bins = literal.regenerate(table(), past, 4, GAPS, POOLING, draws)
         return grid.low + (bins + 0.5) * grid.width
 
     return Race(

@@ -6,6 +6,7 @@ from dynascope.arrays import Floats
 from dynascope.result import Part
 from dynascope.time_axis import TimeAxis
 
+MOST_JUDGED_CHANNELS = 8
 _MOST_EXTRA_COPIES = 0.05
 _LEAST_NOVELTY = 0.6
 _REPEATS_ITSELF = 0.75
@@ -44,15 +45,16 @@ class ForecastErrors(Part):
     """Root mean square errors over the standard deviation, at 1, 2, ... steps ahead."""
 
     model: Floats = Field(description="Of the model, on held-out data.")
+    mean: Floats = Field(description="Of always giving the series' mean.")
     persistence: Floats = Field(description="Of repeating the last value.")
     seasonal_naive: Floats | None = Field(description="Of repeating the last season, if any.")
     season: int | None = Field(description="That season's length, in samples.")
 
 
-class Fidelity(Part):
-    """The paper's Eq. 1, term by term, with tests for replay and a forecast's errors."""
+class ChannelFidelity(Part):
+    """The paper's Eq. 1 for one channel, with tests for replay and a forecast's errors."""
 
-    channel: str = Field(description="The channel that was judged: the first.")
+    channel: str = Field(description="The channel that was judged.")
     held_out_samples: int = Field(description="How many present samples the fit was not shown.")
     lyapunov: Comparison = Field(
         description="The largest exponent, per unit of time, at one setting for both series. "
@@ -70,6 +72,9 @@ class Fidelity(Part):
     step_size: Comparison = Field(
         description="The root mean square change from one sample to the next, in the same unit."
     )
+    spread: float = Field(
+        description="The standard deviation of a regenerated series, over that of the real one."
+    )
     copy_rate: float | None = Field(
         description="The share of regenerated 20-step windows that the training data has too, "
         "on a grid of 60 bins."
@@ -83,7 +88,7 @@ class Fidelity(Part):
         description="Whether the copy rate is over 5 points above held-out data's, or the novelty "
         "is below 0.6. Never so for a series that mostly repeats itself, or for one linear map."
     )
-    forecast: ForecastErrors = Field(description="Forecast errors, beside two baselines.")
+    forecast: ForecastErrors = Field(description="Forecast errors, beside naive ones.")
     time: TimeAxis = Field(exclude=True)
     held_out_excerpt: Floats = Field(exclude=True)
     regenerated_excerpt: Floats = Field(exclude=True)
@@ -121,3 +126,20 @@ class Fidelity(Part):
                 f"standard deviations, and the last value by {persistence:.2g}."
             )
         return lines
+
+
+class Fidelity(ChannelFidelity):
+    """The paper's Eq. 1, term by term, for the first channel and then for the others."""
+
+    other_channels: list[ChannelFidelity] = Field(
+        description=f"The same for the further channels, up to {MOST_JUDGED_CHANNELS} in all."
+    )
+
+    @property
+    def channels(self) -> list[ChannelFidelity]:
+        return [self, *self.other_channels]
+
+    @property
+    def mostly_replays(self) -> bool:
+        """A replay shows in every channel, while one of many may look like it by chance."""
+        return 2 * sum(channel.replays for channel in self.channels) >= len(self.channels)

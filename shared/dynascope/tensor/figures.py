@@ -9,7 +9,7 @@ from dynascope.arrays import Floats
 from dynascope.plots.traces import draw_trace
 from dynascope.plots.units import duration_scale, time_coordinates
 from dynascope.series import Series
-from dynascope.tensor.fidelity import Comparison, CurveComparison, Fidelity
+from dynascope.tensor.fidelity import ChannelFidelity, Comparison, CurveComparison
 from dynascope.tensor.model import Model
 from dynascope.tensor.motifs import Motif
 from dynascope.time_axis import TimeAxis
@@ -30,7 +30,7 @@ class ForecastScene(NamedTuple):
     level: float
 
 
-def draw_fidelity(fidelity: Fidelity, figure: "FigureBase") -> None:
+def draw_fidelity(fidelity: ChannelFidelity, figure: "FigureBase") -> None:
     """Held-out data beside regenerated data. It fills a figure, or a subfigure of a larger one."""
     if figure.figure is figure:
         figure.figure.set_size_inches(10, 5.6)
@@ -118,7 +118,7 @@ def _draw_plane(axes: "Axes", entropy: Comparison, complexity: Comparison) -> No
     axes.set_title(f"Entropy and complexity\n{errors}")
 
 
-def _draw_forecast_errors(axes: "Axes", fidelity: Fidelity) -> None:
+def _draw_forecast_errors(axes: "Axes", fidelity: ChannelFidelity) -> None:
     errors = fidelity.forecast
     for values, style, colour, name in (
         (errors.persistence, ":", _REAL, "last value"),

@@ -14,6 +14,7 @@ from dynascope.parameters import Auto, Seed
 from dynascope.series import Series
 from dynascope.tensor.ants import AntOptions
 from dynascope.tensor.cell_maps import LONGEST_DELAY
+from dynascope.tensor.doubts import about_holes, about_winner
 from dynascope.tensor.fit_result import Fit
 from dynascope.tensor.grid import MOST_BINS, complete
 from dynascope.tensor.growing import habits_of
@@ -29,8 +30,6 @@ from dynascope.tensor.season import LONGEST_PERIOD
 from dynascope.tensor.split import Split
 
 PAPER = "Gromov et al., Generalized relational tensors for chaotic time series, PeerJ Comput. Sci."
-# A characteristic is worth a warning when its error passes both this and three noise floors.
-_NOTABLE_ERROR = 0.25
 _MOTIF_SAMPLES = 200_000
 
 _Gap = Annotated[int, Field(ge=1, le=LONGEST_GAP)]
@@ -48,7 +47,7 @@ def _cost(series: Series, **params: Any) -> Cost:
 @analysis(
     cost=_cost,
     check=_check,
-    examples=[{}, {"method": "ants", "bins": 12, "search": "none"}],
+    examples=[{"search": "quick"}, {"method": "ants", "bins": 12, "search": "none"}],
     several_channels=True,
     papers=[PAPER],
 )
@@ -131,7 +130,8 @@ def tensor_fit(
 
     A fifth of the series is held out. Each setting left at "auto" is searched for the model whose
     regenerated series comes closest to that fifth (Eq. 1), within `max_size` (Eq. 2), and which
-    does not replay its training data. The winner is then fitted to the whole series.
+    does not replay its training data. The winner is then fitted to the whole series. The table of
+    all the models that were tried is the artifact `candidates.csv`.
 
     For example, `tensor_fit([0, 1, 0, 1, 0], method="count", bins=2, pattern_length=2, max_gap=1)`
     has two entries, 0 then 1 and 1 then 0, each of weight 2.
@@ -166,14 +166,18 @@ def tensor_fit(
         motifs=commonest_motifs(law, _recent(series.data, _MOTIF_SAMPLES), motifs, series.time),
         candidates=[trial.row(chosen=trial is winner) for trial in trials],
         params=request.params(recipe),
-        warnings=[*_holes(series), *_doubts(winner, search)],
+        warnings=[
+            *about_holes(series),
+            *([] if search == "none" else about_winner(winner, series)),
+        ],
     )
 
 
 @cache
 def example_model(method: Method = "cell_maps") -> Model:
     """A small model of the example series, for the examples of the analyses that take one."""
-    form: dict[str, Any] = {"period": 168} if method == "cell_maps" else {"bins": 16, "max_gap": 2}
+    seasonal = {"period": 168, "shapes": 1, "delays": [1, 2], "noise": 1}
+    form: dict[str, Any] = seasonal if method == "cell_maps" else {"bins": 16, "max_gap": 1}
     return tensor_fit(example_series(), method=method, search="quick", **form).model
 
 
@@ -190,29 +194,3 @@ def _search(request: Request, judge: Judge) -> tuple[Trial, list[Trial]]:
         return first_sound(request.tensor_recipes(), request.fit, judge)
     recipes = request.rival_recipes(judge.split.data, judge.periods)
     return most_faithful(recipes, request.fit, judge, BUDGETS[request.search].finalists)
-
-
-def _holes(series: Series) -> list[str]:
-    if not any(series.missing):
-        return []
-    share = sum(series.missing) / series.data.size
-    return [f"{share:.1%} of the values are missing; windows that touch them were left out."]
-
-
-def _doubts(winner: Trial | None, search: Search) -> list[str]:
-    if not (winner and winner.fidelity):
-        short = "Too few samples are present to hold some out, so fidelity is unknown."
-        return [] if search == "none" else [short]
-    doubts = [
-        f"Regenerated series miss the {name} by {found.error:.0%}, where chance explains "
-        f"{found.noise_floor:.0%}."
-        for name, found in winner.fidelity.comparisons().items()
-        if found.error is not None
-        and found.noise_floor is not None
-        and found.error > max(_NOTABLE_ERROR, 3 * found.noise_floor)
-    ]
-    if winner.fidelity.replays:
-        doubts.append("The model replays its training data. Use fewer bins, or more noise.")
-    if winner.trapped:
-        doubts.append("Regenerated series fall into false cycles. Use fewer bins, or more noise.")
-    return doubts

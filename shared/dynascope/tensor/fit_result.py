@@ -45,6 +45,8 @@ class Fit(Result):
         figures: dict[str, Drawing] = {}
         if self.fidelity:
             figures["fidelity"] = partial(draw_fidelity, self.fidelity)
+            for number, channel in enumerate(self.fidelity.other_channels, 2):
+                figures[f"fidelity_{number}"] = partial(draw_fidelity, channel)
         if self.motifs:
             figures["motifs"] = partial(draw_motifs, self.motifs, self.model)
         return figures

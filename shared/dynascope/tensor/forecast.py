@@ -17,6 +17,7 @@ from dynascope.tensor.figures import ForecastScene, draw_forecast
 from dynascope.tensor.fit import PAPER, example_model
 from dynascope.tensor.model import Model
 from dynascope.tensor.outlook import look_ahead, usual_paths
+from dynascope.tensor.track_record import CHECK_PATHS, CHECKS, track_record
 from dynascope.time_axis import TimeAxis
 
 _MOST_NUMBERS = 30_000_000
@@ -95,9 +96,14 @@ def _check(
 def _cost(
     series: Series, model: Model, horizon: int, origins: list[int] | Auto, paths: int | Auto
 ) -> Cost:
-    numbers = len(_origins(series, origins)) * horizon
-    steps = numbers * (usual_paths(model.law) if paths == "auto" else paths)
-    seconds = steps * model.step_seconds + 2e-8 * (model.size + series.data.size)
+    count, each = (
+        len(_origins(series, origins)),
+        usual_paths(model.law) if paths == "auto" else paths,
+    )
+    checks, numbers = min(count * CHECKS, len(series)), count * (horizon + CHECKS) + each * horizon
+    steps = count * horizon * each + checks * CHECK_PATHS
+    seconds = steps * model.step_seconds + (count + checks) * model.origin_seconds
+    seconds += 2e-8 * (model.size + series.data.size) + 2e-7 * numbers * len(model.channels)
     memory = 80 * numbers * len(model.channels) + 40 * (model.size + series.data.size)
     return Cost(seconds, memory, "`horizon`, `origins` or `paths`")
 
@@ -142,14 +148,17 @@ def tensor_forecast(
 
     Each forecast uses only the values before its origin, which may have holes. The model samples
     paths from there. Their mean is the forecast, and their spread gives the interval, stretched
-    by the factor that made intervals hold when the model was tested on held-out data.
+    by the factor that made intervals hold when the model was tested on held-out data. Where the
+    model has just been failing, the interval is widened, or the last value takes its place.
 
     For example, `tensor_forecast(values, model=model, horizon=24).values[0]` is the next 24 values.
     """
     series, starts = model.matched(series), np.array(_origins(series, origins))
     count = usual_paths(model.law) if paths == "auto" else paths
     settings = (horizon, count, seed, level, model.stretch, method == "most_probable")
-    mean, lower, _, upper = look_ahead(model.law, series.data, starts, *settings)
+    outlook = look_ahead(model.law, series.data, starts, *settings)
+    record = track_record(model, series.data, starts, seed)
+    mean, lower, _, upper = record.applied_to(outlook, level)
     bands = {
         name: Band(values=mean[..., k], lower=lower[..., k], upper=upper[..., k])
         for k, name in enumerate(series.channels)
@@ -164,7 +173,7 @@ def tensor_forecast(
         surroundings=series.data[0, shown : starts[-1] + horizon].copy(),
         surroundings_start=shown,
         params={"origins": starts.tolist(), "paths": count},
-        warnings=_doubts(series, model, starts),
+        warnings=[*_doubts(series, model, starts), *record.doubts()],
     )
 
 

@@ -45,7 +45,7 @@ def grow(
         rows, redrawn, trapped = _grow_blocks(
             lambda: law.walk_on(law.start, _MAPS_BURN_IN + 4 * law.memory, random),
             lambda past: law.walk_on(past, habits.block, random),
-            lambda block: habits.kept_by(_levels(block)),
+            lambda block: habits.kept_by(_levels(block), law.is_linear),
             law.memory,
             -(-length // habits.block),
         )

@@ -11,6 +11,8 @@ _BLOCK = 1_000
 _SHORTEST_BLOCK = 200
 _MOST_BLOCKS = 1_000
 _VARIETY_KEPT = 0.8
+# One linear map has no false cycle to fall into. It can only die down to a flat line.
+_LINEAR_VARIETY_KEPT = 0.3
 _STAY_ALLOWED = 3
 
 
@@ -29,10 +31,11 @@ class Habits(Piece):
         fewest = int(_variety(blocks).min()) if len(blocks) else 0
         return cls(block=block, fewest_symbols=fewest, longest_stay=_longest_stay(present))
 
-    def kept_by(self, symbols: Codes) -> bool:
+    def kept_by(self, symbols: Codes, linear: bool = False) -> bool:
         """Whether a block is neither a short false cycle nor stuck at a false fixed point."""
+        share = _LINEAR_VARIETY_KEPT if linear else _VARIETY_KEPT
         return bool(
-            _variety(symbols) >= _VARIETY_KEPT * self.fewest_symbols
+            _variety(symbols) >= share * self.fewest_symbols
             and _longest_stay(symbols) <= _STAY_ALLOWED * (self.longest_stay + 1)
         )
 

@@ -61,6 +61,15 @@ class Model(Stored):
             return 2e-7 + 1e-7 * len(self.law.patterns)
         return 1e-7 + 1e-9 * int(self.law.coefficients[0].size)
 
+    @property
+    def origin_seconds(self) -> float:
+        """Roughly what it costs to set out from one more origin, and to find its season's phase."""
+        season = None if isinstance(self.law, Tensor) else self.law.season
+        if not season:
+            return 1e-6 + 2e-9 * self.law.memory * len(self.channels)
+        lookback = 300 + 2 * max(season.period, self.law.memory)
+        return 1e-7 * lookback * len(self.channels) + 2e-8 * season.shapes.size
+
     def matched(self, series: Series) -> Series:
         """The channels of `series` that the model describes: by name, or else by position."""
         if set(self.channels) <= set(series.channels):
@@ -105,6 +114,10 @@ class _State(Piece):
     def _check(self) -> Self:
         channels = self.law.grid.low.size
         require(len(self.channels) == channels, "the channels do not match the grid")
+        require(len(set(self.channels)) == channels, "two channels have one name")
+        require(
+            (self.method == "cell_maps") == isinstance(self.law, CellMaps), "the method is wrong"
+        )
         require(not self.stretch.size or self.stretch.shape[1] == channels, "a stretch is missing")
         require(((self.stretch > 0) & (self.stretch < 1e9)).all(), "a stretch is out of range")
         return self

@@ -13,7 +13,7 @@ from dynascope.tensor import walks
 from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.map_paths import Paths, map_sampler
 from dynascope.tensor.relational import Tensor
-from dynascope.tensor.stored import Matrices, Matrix, Times
+from dynascope.tensor.stored import Matrices, Matrix, Times, Vector
 
 _LONGEST_LEAD = 1_024
 _CHUNK_NUMBERS = 1 << 19
@@ -26,6 +26,12 @@ class Outlook(NamedTuple):
     lower: Matrices
     median: Matrices
     upper: Matrices
+
+    def stretch_needed(self, truth: Matrices, bin_width: Vector) -> Matrices:
+        """The factor that would make each interval just hold `truth`."""
+        reach = np.where(truth > self.median, self.upper - self.median, self.median - self.lower)
+        needed: Matrices = np.abs(truth - self.median) / np.maximum(reach, 1e-9 * bin_width)
+        return needed
 
 
 def usual_paths(law: Tensor | CellMaps) -> int:
@@ -83,6 +89,13 @@ def joined(parts: list[Outlook], groups: list[Times]) -> Outlook:
     """One outlook, in the origins' order, from those of groups that list their positions."""
     back = np.argsort(np.concatenate(groups))
     return Outlook(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
+
+
+def upper_quantile(values: Matrices, level: float, axis: int = 1) -> Matrix:
+    """What one more value would stay below with chance `level`. NaN is left out, or is all."""
+    known = (~np.isnan(values)).sum(axis=axis, keepdims=True)
+    rank = np.minimum(np.ceil(level * (known + 1)), known).astype(int) - 1
+    return np.take_along_axis(np.sort(values, axis=axis), rank, axis=axis).squeeze(axis)
 
 
 def _sampler(

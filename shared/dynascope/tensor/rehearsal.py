@@ -3,7 +3,7 @@
 import numpy as np
 
 from dynascope.tensor.cell_maps import CellMaps
-from dynascope.tensor.outlook import Outlook, joined, look_ahead, usual_paths
+from dynascope.tensor.outlook import Outlook, joined, look_ahead, upper_quantile, usual_paths
 from dynascope.tensor.relational import Tensor
 from dynascope.tensor.split import Split
 from dynascope.tensor.stored import Matrix, Times
@@ -56,15 +56,12 @@ def _stretch(law: Tensor | CellMaps, split: Split, most_origins: int, seed: int)
     origins = split.origins(most_origins)
     if not origins.size:
         return np.ones((CALIBRATED_STEPS, len(split.data)))
-    _, lower, median, upper = rehearse(
+    outlook = rehearse(
         law, split, origins, CALIBRATED_STEPS, usual_paths(law), seed, _CALIBRATED_LEVEL
     )
-    miss = split.ahead(origins, CALIBRATED_STEPS) - median
-    reach = np.where(miss > 0, upper - median, median - lower)
-    needed = np.sort(np.abs(miss) / np.maximum(reach, 1e-9 * law.grid.width), axis=0)
+    needed = outlook.stretch_needed(split.ahead(origins, CALIBRATED_STEPS), law.grid.width)
+    stretch = np.nan_to_num(upper_quantile(needed, _CALIBRATED_LEVEL, axis=0), nan=1)
     known = (~np.isnan(needed)).sum(axis=0)
-    rank = np.minimum(np.ceil(_CALIBRATED_LEVEL * (known + 1)), known).astype(int) - 1
-    stretch = np.nan_to_num(np.take_along_axis(needed, rank[np.newaxis], axis=0)[0], nan=1)
     independent = np.minimum(known, split.held.sum() / np.arange(1, len(known) + 1)[:, np.newaxis])
     trusted: Matrix = stretch.clip(0.1, 30) ** (independent / (independent + _HALF_TRUST))
     return trusted

@@ -139,8 +139,10 @@ class Symbolised:
         # Group 0 collects the holes.
         groups, count = self.symbols.astype(np.intp) + 1, len(self.cells) + 1
         means = sums_by(groups, self.data, count)[1:] / np.bincount(groups)[1:, np.newaxis]
-        return Tensor(
-            grid=self.grid, cells=self.cells, means=means, patterns=patterns, **entries._asdict()
+        rows = {name: np.ascontiguousarray(array) for name, array in entries._asdict().items()}
+        # A fill's entries are in range by construction, and checking them adds a fifth to a count.
+        return Tensor.model_construct(
+            grid=self.grid, cells=self.cells, means=means, patterns=patterns, **rows
         )
 
 

@@ -13,15 +13,17 @@ from dynascope.parameters import Auto
 from dynascope.series import Series
 from dynascope.tensor.ants import AntOptions
 from dynascope.tensor.cell_maps import MOST_MAP_BINS, CellMaps, term_count
+from dynascope.tensor.fidelity import MOST_JUDGED_CHANNELS
 from dynascope.tensor.grid import complete
 from dynascope.tensor.judge import FEWEST_SAMPLES
 from dynascope.tensor.map_fitting import MOST_WINDOWS, WINDOWS_PER_INPUT
 from dynascope.tensor.model import Method
 from dynascope.tensor.periods import Periods
 from dynascope.tensor.recipes import Recipe, map_recipes, rival_tensor_recipes, tensor_recipes
-from dynascope.tensor.rehearsal import CALIBRATED_STEPS
+from dynascope.tensor.rehearsal import CALIBRATED_STEPS, TENSOR_ORIGINS
 from dynascope.tensor.relational import MOST_PATTERNS, Tensor, most_entries
 from dynascope.tensor.search import BUDGETS
+from dynascope.tensor.split import FOLDS
 
 Search = Literal["full", "quick", "none"]
 
@@ -29,6 +31,7 @@ _SIZE_A_CHANNEL = 20_000
 _UNLIMITED = 10**12
 _MOST_CHANNELS = 100
 _MOST_TERMS = 1_000
+_STEPS_AN_ORIGIN = 550  # 16 paths, to rank a tensor and to calibrate it
 _OF_TENSORS = {"gaps"}
 _OF_MAPS = {"delays", "curved_inputs", "jitter", "period", "shapes", "noise"}
 
@@ -67,10 +70,8 @@ class Request:
             max_size = None if method in ("count", "ants") else _SIZE_A_CHANNEL * channels
         ants = params["ants"]
         if method == "ants":
-            ants, windows = (
-                ants or AntOptions(),
-                tensor_recipes(method, fixed)[0].patterns * len(series),
-            )
+            ants = ants or AntOptions()
+            windows = tensor_recipes(method, fixed)[0].patterns * len(series)
             ants = ants.model_copy(update={"steps": ants.steps_for(windows)})
         return cls(method, fixed, max_size, ants, params["search"], params["seed"], channels)
 
@@ -117,18 +118,20 @@ class Request:
 
     def cost(self, length: int) -> Cost:
         searched = 0 if self.search == "none" else min(length, BUDGETS[self.search].samples)
-        seconds, memory = (
-            2e-5 * searched * self.channels**0.7 + 2e-7 * length,
-            1e8 + 70 * length * self.channels,
-        )
+        judged = min(self.channels, MOST_JUDGED_CHANNELS)
+        seconds = (2e-5 * searched + 0.7 * min(1, searched / 5_000)) * judged + 2e-7 * length
+        memory = 1e8 + 70 * length * self.channels
         if not self.is_tensor:
             seconds += 2e-10 * self._terms() ** 2 * (min(length, MOST_WINDOWS) + 10 * searched)
+            seconds += 3e-5 * self._terms() ** 2 * bool(searched)
             return Cost(0.3 * self.channels**0.7 + seconds, memory)
         patterns = self.tensor_recipes()[0].patterns
         visits, each = length * patterns, 1.2e-8
         if self.ants:
             visits, each = self.ants.steps_for(visits), 5e-7
-        seconds += each * visits * (1 + searched / length) + 3e-7 * searched * patterns
+        rehearsed = min(TENSOR_ORIGINS, searched / FOLDS) * _STEPS_AN_ORIGIN
+        seconds += each * visits * (1 + searched / length)
+        seconds += (3e-7 * searched + 1e-7 * rehearsed) * patterns
         entries = min(visits, 30 * patterns * length**0.6, most_entries(self.channels))
         return Cost(seconds, memory + 100 * entries, "max_gap, pattern_length or ants.steps")
 

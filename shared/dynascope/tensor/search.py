@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from dynascope.arrays import FloatRows, Floats
+from dynascope.arrays import FloatRows
 from dynascope.errors import InputError
 from dynascope.execution import parallel_map, report_progress, stage
 from dynascope.result import Part
@@ -18,6 +18,7 @@ from dynascope.tensor.habits import Habits
 from dynascope.tensor.judge import Judge, Sample
 from dynascope.tensor.recipes import Recipe
 from dynascope.tensor.relational import Tensor
+from dynascope.tensor.stored import Matrix
 
 Law = Tensor | CellMaps
 Fitter = Callable[[Recipe, FloatRows], Law]
@@ -61,7 +62,7 @@ class Trial:
 
     recipe: Recipe
     law: Law
-    forecast_errors: Floats
+    forecast_errors: Matrix  # by channel and step ahead
     mismatch: float | None = None
     fidelity: Fidelity | None = None
     trapped: bool = False
@@ -73,7 +74,14 @@ class Trial:
 
     @property
     def sound(self) -> bool:
-        return self.fidelity is not None and not (self.fidelity.replays or self.trapped)
+        return self.fidelity is not None and not (self.fidelity.mostly_replays or self.trapped)
+
+    @property
+    def coarseness(self) -> float:
+        """A tensor's novelty above 1. Wide bins keep the characteristics, but make a staircase."""
+        if not (self.fidelity and isinstance(self.law, Tensor)):
+            return 1.0
+        return max(1.0, *(channel.novelty or 1.0 for channel in self.fidelity.channels))
 
     def row(self, chosen: bool) -> Candidate:
         verdict: Verdict = "chosen" if chosen else "less faithful"
@@ -100,7 +108,7 @@ def most_faithful(
 
     def score(trial: Trial) -> float:
         worse = (trial.forecast_error - least) / (_WORSE_BY_SHARE * least + _WORSE_BY)
-        unlike = np.log2(1 + (trial.mismatch or 0) / _LEAST_MISMATCH)
+        unlike = np.log2((1 + (trial.mismatch or 0) / _LEAST_MISMATCH) * trial.coarseness)
         return float(worse + unlike + (0 if trial.law.is_linear else _NONLINEAR))
 
     judged: list[Trial] = []
@@ -155,7 +163,7 @@ def _fitted(outcomes: list[Trial | InputError]) -> list[Trial]:
 def _regenerate(trial: Trial, judge: Judge) -> None:
     law, habits = trial.law, habits_of(trial.law, judge.split.training)
     if isinstance(law, CellMaps) and trial.recipe.noise is None:
-        precise = law.curved_inputs > 0 and trial.forecast_errors[0] < _PRECISE
+        precise = law.curved_inputs > 0 and trial.forecast_errors[:, 0].max() < _PRECISE
         noise, sample = _best_noise(law, habits, judge, precise)
         trial.recipe, trial.law = trial.recipe.with_noise(noise), law.with_noise(noise)
     else:
@@ -170,12 +178,13 @@ def _best_noise(
     """The level that best matches the training data, looked for from the likelier end."""
     samples: dict[float, Sample] = {}
     misses: dict[float, float] = {}
-    for noise in _NOISES[::-1] if precise else _NOISES:
+    # One linear map has the series' variance with all of its residuals, and with no less.
+    levels = _NOISES[:1] if maps.is_linear and not maps.season else _NOISES
+    for noise in levels[::-1] if precise else levels:
         sample = samples[noise] = judge.regenerate(maps.with_noise(noise), habits)
         miss = misses[noise] = np.inf if sample.trapped else judge.mismatch(sample, held_out=False)
-        if (precise and miss < _CLOSE_ENOUGH) or miss > 1.5 * min(
-            misses.values()
-        ) + _LEAST_MISMATCH:
+        past_the_best = miss > 1.5 * min(misses.values()) + _LEAST_MISMATCH
+        if past_the_best or (precise and miss < _CLOSE_ENOUGH):
             break
     best = min(misses, key=misses.__getitem__)
     return best, samples[best]

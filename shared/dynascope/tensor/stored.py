@@ -1,4 +1,4 @@
-"""The pieces of a model. Kernels trust them, so each is checked whenever it is made or loaded."""
+"""The pieces of a model. Kernels trust them, so each is checked when it is loaded."""
 
 from functools import partial
 from typing import Annotated, Any

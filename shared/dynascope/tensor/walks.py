@@ -9,10 +9,9 @@ from dynascope.tensor.relational import Tensor
 from dynascope.tensor.stored import Codes, Matrix
 from dynascope.tensor.trie import Trie
 
-# The n matching contexts are pooled as a product of their conditionals, raised to n ** -pooling.
+# The n matching contexts are pooled as a product of their conditionals, raised to n ** -POOLING.
 # 1 would be their geometric mean, which is too diffuse; 0 would treat them as independent.
-REGENERATING_POOL = 0.82
-_FORECASTING_POOL = 0.5
+POOLING = 0.82
 
 
 def first_symbols(tensor: Tensor, random: np.random.Generator) -> Codes:
@@ -28,18 +27,16 @@ def first_symbols(tensor: Tensor, random: np.random.Generator) -> Codes:
 def walk_on(tensor: Tensor, past: Codes, steps: int, random: np.random.Generator) -> Codes:
     """`steps` more symbols, each drawn from all the stored contexts that match its past."""
     origin = np.array([past.size])
-    return _run(tensor, past, origin, random.random((1, steps)), REGENERATING_POOL, False, 0)[
-        0
-    ].ravel()
+    symbols, _ = _run(tensor, past, origin, random.random((1, steps)), False, 0)
+    return symbols.ravel()
 
 
 def sample_paths(
     tensor: Tensor, history: Codes, origins: NDArray[np.int64], draws: Matrix, greedy: bool
 ) -> NDArray[np.float64]:
     """Values by origin, path, step and channel. A greedy path takes the heaviest entry."""
-    return _run(tensor, history, origins, draws, _FORECASTING_POOL, greedy, tensor.means.shape[1])[
-        1
-    ]
+    _, values = _run(tensor, history, origins, draws, greedy, tensor.means.shape[1])
+    return values
 
 
 def walk_ants(
@@ -58,7 +55,6 @@ def _run(
     history: Codes,
     origins: NDArray[np.int64],
     draws: Matrix,
-    pooling: float,
     greedy: bool,
     channels: int,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
@@ -66,7 +62,7 @@ def _run(
     symbols = np.empty((origins.size, *draws.shape), np.int32)
     values = np.zeros((*symbols.shape, channels))
     sizes = (tensor.memory, len(tensor.patterns), len(tensor.cells))
-    _sequential(tensor.trie, *sizes, history, origins, draws, pooling, greedy, symbols, values)
+    _sequential(tensor.trie, *sizes, history, origins, draws, greedy, symbols, values)
     return symbols, values
 
 
@@ -93,7 +89,6 @@ def _sequential(
     history: Codes,
     origins: NDArray[np.int64],
     draws: Matrix,
-    pooling: float,
     greedy: bool,
     symbols: NDArray[np.int32],
     values: NDArray[np.float64],
@@ -146,7 +141,7 @@ def _sequential(
                 if merit > top:
                     best, top = proposed[i], merit
             if not greedy:
-                sharpness, total = (stop - start) ** -pooling, 0.0
+                sharpness, total = (stop - start) ** -POOLING, 0.0
                 for i in range(count):
                     total += np.exp(sharpness * (scores[proposed[i]] - top))
                     scores[proposed[i]] = total

@@ -124,3 +124,33 @@ def test_a_fifth_is_held_out_and_hidden_from_the_fit(length):
     assert split.held[-1]
     np.testing.assert_array_equal(np.isnan(split.training[0]), split.held)
     assert split.held[split.origins(50)].all()
+
+
+def test_every_channel_is_judged_and_steers_the_search(henon):
+    noise = np.random.default_rng(0).normal(size=henon.size)
+    fit = dynascope.tensor_fit(np.column_stack([noise, henon]), search="quick")
+    (second,) = fit.fidelity.other_channels
+    assert second.forecast.model[0] < 0.1
+    assert second.permutation_entropy.error < 0.03
+    assert "fidelity_2" in fit.figures()
+    (warning,) = (warning for warning in fit.warnings if "regenerates noise" in warning)
+    assert repr(fit.fidelity.channel) in warning
+
+
+def test_a_model_that_regenerates_a_nearly_flat_line_says_so():
+    step = 5 * (np.arange(4_500) > 2_000) + np.random.default_rng(0).normal(0, 0.3, 4_500)
+    fit = dynascope.tensor_fit(step, bins=20, pattern_length=3, delays=[1, 2])
+    assert fit.fidelity.spread < 0.2
+    assert any("vary only" in warning for warning in fit.warnings)
+
+
+def test_the_laser_does_not_come_back_as_a_staircase(data):
+    model = dynascope.tensor_fit(np.load(data / "laser.npy").ravel()[:7_569]).model
+    assert np.unique(dynascope.tensor_regenerate(model).values).size > 50
+
+
+def test_a_trend_is_left_to_a_linear_map():
+    trend = np.arange(4_500) / 100 + np.random.default_rng(0).normal(size=4_500)
+    fit = dynascope.tensor_fit(trend)
+    assert fit.model.law.is_linear
+    assert not any("false cycles" in warning for warning in fit.warnings)

@@ -75,6 +75,8 @@ def test_other_files_are_refused_with_the_cause(models):
         (models["maps"][0].to_bytes()[:500], "damaged"),
         (archive.pack("model", 1, []), "damaged"),
         (newer, "Upgrade"),
+        (archive.pack("model", "one", {}), "damaged"),
+        (models["maps"][0].to_bytes().replace(b"PK\x01\x02-\x03-", b"PK\x01\x02-\x03z"), "damaged"),
     ]:
         with pytest.raises(dynascope.InputError, match=cause):
             Model.from_bytes(data)

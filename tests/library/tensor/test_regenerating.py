@@ -21,9 +21,9 @@ def test_each_sequential_step_has_the_literal_odds(henon, bins, length, gaps):
     for start in range(0, 600, 10):
         strays = random.integers(-1, len(tensor.cells), 9)
         past = np.where(random.random(9) < start / 600, strays, real[start : start + 9])
-        drawn, _ = walks._run(tensor, past.astype(np.int32), np.array([9]), draws, 0.75, False, 0)
+        drawn, _ = walks._run(tensor, past.astype(np.int32), np.array([9]), draws, False, 0)
         in_bins = np.append(tensor.cells[:, 0], -1)
-        odds = literal.next_bin_odds(table, in_bins[past].tolist(), length, gaps, 0.75)
+        odds = literal.next_bin_odds(table, in_bins[past].tolist(), length, gaps, walks.POOLING)
         shares = np.bincount(in_bins[drawn.ravel()], minlength=bins) / 400
         np.testing.assert_allclose(shares, odds, atol=1 / 399)
 
