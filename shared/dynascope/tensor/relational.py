@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -139,7 +139,7 @@ class Symbolised:
         # Group 0 collects the holes.
         groups, count = self.symbols.astype(np.intp) + 1, len(self.cells) + 1
         means = sums_by(groups, self.data, count)[1:] / np.bincount(groups)[1:, np.newaxis]
-        rows = {name: np.ascontiguousarray(array) for name, array in entries._asdict().items()}
+        rows: dict[str, Any] = {k: np.ascontiguousarray(v) for k, v in entries._asdict().items()}
         # A fill's entries are in range by construction, and checking them adds a fifth to a count.
         return Tensor.model_construct(
             grid=self.grid, cells=self.cells, means=means, patterns=patterns, **rows
