@@ -60,7 +60,8 @@ class TimeAxis(BaseModel):
         start = np.datetime64(datetime.fromisoformat(self.start).replace(tzinfo=None), "us")
         if self.unit in ("month", "business_day"):
             day = start.astype("M8[D]")
-            return self._days(day, np.rint(samples * self.step).astype(np.int64)) + (start - day)
+            days = self._days(day, np.rint(samples * self.step).astype(np.int64))
+            return np.asarray(days + (start - day))
         elapsed = np.rint(samples * (self.step * MICROSECONDS)) + np.rint(shift * MICROSECONDS)
         return np.asarray(start + elapsed.astype("m8[us]"))
 
@@ -103,9 +104,9 @@ class TimeAxis(BaseModel):
         if self.unit == "business_day":
             return np.busday_offset(first, counts, roll="forward")
         months = first.astype("M8[M]") + counts
-        day = self.day_of_month or first.item().day
-        days: NDArray[Any] = np.minimum(months.astype("M8[D]") + day, (months + 1).astype("M8[D]"))
-        return days - 1
+        day = self.day_of_month or int(str(first)[-2:])
+        ends = (months + 1).astype("M8[D]")
+        return np.asarray(np.minimum(months.astype("M8[D]") + day, ends) - 1)
 
 
 def offset_text(seconds: int) -> str:

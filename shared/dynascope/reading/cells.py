@@ -87,11 +87,17 @@ def kind_of(cell: str) -> Kind:
         return "missing"
     if TIME.fullmatch(cell):
         return "time"
-    if (unit := _UNIT.search(cell)) and _NUMBER.match(cell[: unit.start()]):
+    if has_unit(cell):
         return "number"
     for pattern, spelling in _RESPELLINGS:
         cell = pattern.sub(spelling, cell)
     return "time" if TIME.fullmatch(cell) else "text"
+
+
+def has_unit(cell: str) -> bool:
+    """Whether this is a number with its unit, such as `12 °C`."""
+    unit = _UNIT.search(cell)
+    return bool(unit and _NUMBER.match(cell[: unit.start()]))
 
 
 def is_comment(line: str) -> bool:

@@ -36,6 +36,11 @@ def export(header, row, frequency="h"):
         ("period,x", "Q{t.quarter} {t.year},{v}", "QS", 3),
         ("Year,Quarter,x", "{t.year},Q{t.quarter},{v}", "QS", 3),
         ("Year,Month,x", "{t:%Y,%B},{v}", "MS", 1),
+        (",x", "{t:%Y%m},{v}", "MS", 1),
+        ("period,x", "{t:%Y%m},{v}", "MS", 1),
+        ("date,x", "{t:%Y.%m},{v}", "MS", 1),
+        ("Year,Month,Day,Time,x", "{t:%Y,%m,%d,%H:%M},{v}", "6h", 21_600),
+        ("Date,Hour,Minute,x", "{t:%Y-%m-%d,%H,%M},{v}", "15min", 900),
         ("YEAR,DOY,x", "{t:%Y,%j},{v}", "20D", 20 * DAY),
         ("Year,DOY,Hour,x", "{t:%Y,%j,%H%M},{v}", "90min", 5400),
         ("Year,Month,Day,Hour,Min,Sec,x", "{t:%Y,%m,%d,%H,%M,%S},{v}", "10min", 600),
@@ -78,9 +83,14 @@ def test_unknown_dates_are_asked_about_under_any_name(time):
     assert series(text, time_column="none").values.tolist() == VALUES
 
 
-def test_names_skip_the_row_names_of_r():
-    found = series(export("a\tb", "{n}\t{v}\t-{v}"))
+@pytest.mark.parametrize("delimiter", ["\t", " "])
+def test_names_skip_the_row_names_of_r(delimiter):
+    found = series(export('"a","b"', '"{n}",{v},-{v}').replace(",", delimiter))
     assert (found.channels, found.data[0].tolist()) == (("a", "b"), VALUES)
+
+
+def test_quantities_can_name_columns():
+    assert series(export("0.5 m,1.5 m", "{v},{v}")).channels == ("0.5 m", "1.5 m")
 
 
 def test_a_unit_must_be_the_same_throughout():

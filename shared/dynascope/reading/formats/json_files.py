@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from dynascope.errors import InputError, explain
+from dynascope.reading.cells import kind_of
 from dynascope.reading.document import SeriesDocument
 from dynascope.reading.formats.json_text import parse_json
 from dynascope.reading.table import Context, Table, flattened, named, quoted
@@ -86,7 +87,11 @@ def _object_table(found: dict[str, Any], context: Context) -> Table:
             context.require_shape(len(keys), len(found) + 1)
             columns = [_column([value.get(key) for key in keys]) for value in found.values()]
             return Table(named([_column(keys), *columns], ["index", *found]))
-        inner = {key: value for key, value in found.items() if _holds_table(value)}
+        inner = {
+            key: value
+            for key, value in found.items()
+            if _holds_table(value) or _is_indexed_column(value)
+        }
         if inner:
             return _table(max(inner.values(), key=len), context)
         if "resultType" in found or "resultType" in str(found.get("data"))[:100]:
@@ -96,7 +101,7 @@ def _object_table(found: dict[str, Any], context: Context) -> Table:
 
 def _is_indexed_column(value: Any) -> bool:
     """Whether this maps times to values, as pandas writes a column by default."""
-    return isinstance(value, dict) and next(iter(value), "")[:1].isdecimal()
+    return isinstance(value, dict) and kind_of(next(iter(value), "")) in ("number", "time")
 
 
 def _holds_table(value: Any) -> bool:

@@ -16,6 +16,7 @@ from dynascope.reading.cells import (
     TIME_WORDS,
     UNIT,
     Kind,
+    has_unit,
     is_comment,
     kind_of,
     words,
@@ -145,7 +146,10 @@ def _first_data_row(rows: list[Row], kinds: list[Kind]) -> int:
         is_set_off = not any(rows[index - 1]) or TIME_WORDS.intersection(words(row[_key(kinds)]))
         if is_set_off and not is_comment(row[0]) and row not in rows[:start]:
             return next((i for i in range(index, len(rows)) if _is_data(rows[i], kinds)), start)
-    return start + (start == 0 and _is_numbered_header(rows))
+    # Columns may be named by their depth or frequency, such as `0.5 m`.
+    below = rows[start + 1] if rows[start + 1 :] else rows[start]
+    names_levels = all(map(has_unit, rows[start])) and not any(map(has_unit, below))
+    return start + (names_levels or (start == 0 and _is_numbered_header(rows)))
 
 
 def _is_numbered_header(rows: list[Row]) -> bool:
@@ -171,7 +175,7 @@ def _header(above: list[Row], kinds: list[Kind]) -> tuple[int | None, Row]:
             if len(row) != len(kinds) or not is_last or first.startswith("`"):
                 continue
         cells = [row[column] if column < len(row) else "" for column in used]
-        texts = [cell for cell in cells if kind_of(cell) == "text"]
+        texts = [cell for cell in cells if kind_of(cell) == "text" or has_unit(cell)]
         filled = sum(map(bool, cells)) + (not cells[0])
         if 2 * filled <= len(used) or not (texts or _is_numbered_header([row, ["."], ["."]])):
             continue
@@ -200,10 +204,10 @@ def _take_time_unit(names: Row, between: list[Row], context: Context) -> None:
 
 def _has_row_names(names: Row, rows: list[Row], kinds: list[Kind]) -> bool:
     """Whether the header passes over the first column, as that of R's `write.table` does."""
-    if len(names) != len(kinds) - 1 or "empty" in kinds or kinds.count("time") > 1:
+    if len(names) != len(kinds) - 1 or "empty" in kinds:
         return False
-    is_label = kinds[0] == "time" or [row[:1] for row in rows] == [["1"], ["2"]]
-    return is_label and (kinds[1] == "time" or TIME_WORDS.isdisjoint(words(names[0])))
+    is_counted = [row[:1] for row in rows] == [["1"], ["2"]]
+    return is_counted and (kinds[1] == "time" or TIME_WORDS.isdisjoint(words(names[0])))
 
 
 def _is_commented(row: Row, kinds: list[Kind]) -> bool:

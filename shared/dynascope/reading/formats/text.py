@@ -122,7 +122,8 @@ def _aligned_names(layout: Layout, header: str) -> Layout:
     """Match names to columns where spaces also stand inside names, or inside timestamps."""
     width = sum(kind != "empty" for kind in layout.kinds)
     split_time = layout.kinds.count("time") == 2
-    for names in ([name for name in layout.names if name], re.split(r"\s{2,}|\t", header.strip())):
+    given = layout.names[:1] + [name for name in layout.names[1:] if name]
+    for names in (given, re.split(r"\s{2,}|\t", header.strip())):
         if split_time and len(names) == width - 1:
             names.insert(layout.kinds.index("time") + 1, "time of day")
         if len(names) == width:

@@ -1,5 +1,7 @@
 """A time that is spread over columns of year, month, day and so on."""
 
+from itertools import takewhile
+
 import numpy as np
 import polars as pl
 
@@ -11,12 +13,13 @@ from dynascope.reading.values import holds_numbers, to_numbers
 from dynascope.time_axis import MICROSECONDS
 
 HOUR_NAMES = {"hour", "hr", "hh", "stunde"}
+MINUTE_NAMES = {"minute", "mn"}
 _YEAR = {"year", "yr", "yyyy", "yy", "jahr"}
 _MONTH = {"month", "mo", "mon", "mm", "monat"}
 _DAY = {"day", "dy", "dd", "tag"}
 _QUARTER = {"quarter", "qtr", "quartal"}
 _DAY_OF_YEAR = {"doy", "yday", "jday", "dayofyear", "day_of_year", "day of year"}
-_CLOCK = (HOUR_NAMES, {"minute", "min", "mn", "mm"}, {"second", "sec", "ss"})
+_CLOCK = (HOUR_NAMES, {*MINUTE_NAMES, "min", "mm"}, {"second", "sec", "ss"})
 _SCHEMES = ((_YEAR, _MONTH, _DAY, *_CLOCK), (_YEAR, _DAY_OF_YEAR, *_CLOCK), (_YEAR, _QUARTER))
 _RANGES = ((1600, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
 
@@ -29,7 +32,8 @@ def find_parts(columns: list[pl.Series], table: Table, context: Context) -> list
     if len(parts) < 2 or not table.time_by:
         return []
     parts[1] = _as_numbers(parts[1])
-    return parts if all(holds_numbers(part, context) for part in parts) else []
+    parts = list(takewhile(lambda part: holds_numbers(part, context), parts))
+    return parts if len(parts) > 1 else []
 
 
 def from_parts(parts: list[pl.Series], table: Table, context: Context) -> tuple[Times, list[str]]:

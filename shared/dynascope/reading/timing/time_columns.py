@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from dynascope.reading.cells import MONTHS, TIME_UNITS, TIME_WORDS, kind_of, words
 from dynascope.reading.options import AmbiguityError
 from dynascope.reading.table import Context, Table, position_of, quoted, sample_of
-from dynascope.reading.timing.calendar_parts import HOUR_NAMES, find_parts, from_parts
-from dynascope.reading.timing.dates import DAY
+from dynascope.reading.timing.calendar_parts import HOUR_NAMES, MINUTE_NAMES, find_parts, from_parts
+from dynascope.reading.timing.dates import DAY, HOUR
 from dynascope.reading.timing.times import (
     COUNTERS,
     DURATION,
@@ -47,26 +47,45 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
         return None, []
     free = [c for c in table.columns if c.null_count() < len(c)]
     chosen = table.find(wanted) if wanted else _date_column(free)
-    if chosen is None and (parts := find_parts(free, table, context)):
-        return from_parts(parts, table, context)
+    lacks_date = not wanted and (chosen is None or _shape(chosen) == "clock")
+    if lacks_date and (parts := find_parts(free, table, context)):
+        times, used = from_parts(parts, table, context)
+        if chosen is not None and len(parts) == 3:
+            times, used = _with_time_of_day(times, used, free, table, context)
+        return times, used
     if chosen is None and (chosen := _number_column(free, table, context)) is None:
         _refuse_unknown_times(free, table, context)
         return None, []
 
-    used = [chosen]
-    shape = _shape(chosen)
-    if shape is None:
-        times = from_numbers(filled(chosen, table, context), chosen.name, table, context)
-    elif shape == "clock":
-        times = Times(unwrapped(time_of_day(chosen, table, context)), "numeric")
-    else:
-        times = from_dates(chosen, table, context)
-    if times.kind == "clock" and (clock := _clock_beside(chosen, times, free)) is not None:
-        used.append(clock)
-        times = replace(times, values=times.values + time_of_day(clock, table, context))
+    times, used = _from_column(chosen, table, context), [chosen.name]
+    if times.kind == "clock":
+        times, used = _with_time_of_day(times, used, free, table, context)
     if times.kind == "clock" and times.offsets is None:
-        times = replace(times, zone=zone_in_name(" ".join(column.name for column in used)))
-    return times, [column.name for column in used]
+        times = replace(times, zone=zone_in_name(" ".join(used)))
+    return times, used
+
+
+def _from_column(column: pl.Series, table: Table, context: Context) -> Times:
+    shape = _shape(column)
+    if shape is None:
+        return from_numbers(filled(column, table, context), column.name, table, context)
+    if shape == "clock":
+        return Times(unwrapped(time_of_day(column, table, context)), "numeric")
+    return from_dates(column, table, context)
+
+
+def _with_time_of_day(
+    times: Times, used: list[str], columns: list[pl.Series], table: Table, context: Context
+) -> tuple[Times, list[str]]:
+    clock = _clock_beside(used[-1], times, columns)
+    if clock is None:
+        return times, used
+    elapsed, used = time_of_day(clock, table, context), [*used, clock.name]
+    minutes = [column for column in columns if column.name.lower() in MINUTE_NAMES]
+    if minutes and not (elapsed % HOUR).any():
+        past_the_hour = filled(minutes[0], table, context).clip(0, 60) * (HOUR // 60)
+        elapsed, used = elapsed + past_the_hour.astype(np.int64), [*used, minutes[0].name]
+    return replace(times, values=times.values + elapsed), used
 
 
 def _refuse_unknown_times(columns: list[pl.Series], table: Table, context: Context) -> None:
@@ -176,7 +195,7 @@ def _looks_like_times(values: NDArray[np.float64]) -> bool:
 
 def _is_timestamps(column: pl.Series, table: Table, context: Context) -> bool:
     """Whether a column whose name says nothing holds Unix or compact times."""
-    if len(column) < 3 or not re.match(r"\d{8}", str(column[0])):
+    if len(column) < 3 or not re.match(r"\d{8}|(19|20)\d\d[01]\d", str(column[0])):
         return False
     values = to_numbers(column, table, context).to_numpy()
     if not np.isfinite(values).all():
@@ -188,14 +207,12 @@ def _is_timestamps(column: pl.Series, table: Table, context: Context) -> bool:
     )
 
 
-def _clock_beside(dates: pl.Series, times: Times, columns: list[pl.Series]) -> pl.Series | None:
+def _clock_beside(dates: str, times: Times, columns: list[pl.Series]) -> pl.Series | None:
     """The column with the time of day, for dates that have none."""
     if (times.values[:1_000] % DAY).any():
         return None
-    others = [column for column in columns if column.name != dates.name]
-    after = [
-        c for c, before in zip(columns[1:], columns, strict=False) if before.name == dates.name
-    ]
+    others = [column for column in columns if column.name != dates]
+    after = [c for c, before in zip(columns[1:], columns, strict=False) if before.name == dates]
     dotted = [c for c in after if c.dtype == pl.String and _DOTTED_CLOCK.fullmatch(c[0] or "")]
     clocks = [column for column in others if _shape(column) == "clock"]
     hours = [c for c in others if (words(c.name) or [""])[0] in {*HOUR_NAMES, "time"}]

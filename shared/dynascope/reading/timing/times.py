@@ -78,6 +78,9 @@ def from_dates(column: pl.Series, table: Table, context: Context) -> Times:
 
 def from_numbers(values: NDArray[np.float64], name: str, table: Table, context: Context) -> Times:
     unit = context.options.time_unit or _unit_in_name(name)
+    could_be_years = not context.options.time_unit and 1800 < values[0] < 2200
+    if could_be_years and compact_digits((100 * values[:1_000]).round(6), ""):
+        values = (100 * values).round()  # 2024.01 to 2024.12 are months, and no decimal years.
     if not context.options.time_unit and (digits := compact_digits(values, name)):
         texts = pl.Series(name, values).cast(pl.Int64).cast(pl.String)
         texts = texts + "01" if digits == 6 else texts
@@ -132,10 +135,11 @@ def _direction(values: NDArray[np.float64], name: str, context: Context) -> str:
 def compact_digits(values: NDArray[np.float64], name: str) -> int:
     """The number of digits, if the values are dates such as 20240131 or 20240131093000."""
     digits = len(f"{values[0]:.0f}")
-    is_date = {"date", "month", "yyyymm", "datum"}.intersection(words(name))
-    if digits not in (8, 10, 12, 14) and not (digits == 6 and is_date):
-        return 0
     some = values[:: max(len(values) // 1_000, 1)]
+    is_date = {"date", "month", "yyyymm", "datum"}.intersection(words(name))
+    # Six digits fit by chance, unless they go on to the next year as months do.
+    if digits not in (8, 10, 12, 14) and not (digits == 6 and (is_date or len(set(some)) > 12)):
+        return 0
     texts = pl.Series(some).cast(pl.Int64, strict=False).cast(pl.String)
     pattern = (
         r"^(1[89]|2[01])\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d)*)?)?$"
