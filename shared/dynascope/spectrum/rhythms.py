@@ -63,8 +63,11 @@ def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:
     for spikes, clustering in _spikiness(rows):
         while shortest < _BINS:
             floor = _FAINTEST * max((rhythm.share for rhythm in rhythms), default=1e-6)
+            # Holes add white noise to the curve, however smooth the series is.
+            scatter = (gappiness - 1) / (len(rows[0]) * size)
+            inflation = clustering * gappiness
             period, repeats, share, regularity = _shortest_repeat(
-                curve, _area(curve), length, spikes, clustering * gappiness, shortest, floor
+                curve, _area(curve), length, spikes, inflation, scatter, shortest, floor
             )
             if not period:
                 break
@@ -143,6 +146,7 @@ def _shortest_repeat(
     length: float,
     spikes: float,
     inflation: float,
+    scatter: float,
     shortest: float,
     floor: float,
 ) -> tuple[float, int, float, float]:
@@ -156,7 +160,7 @@ def _shortest_repeat(
                 break
             share, pairs = _height(curve, area, length, period, repeats)
             centre = _rise(curve, area, 0.0, period) if share > floor else 0.0
-            if centre <= floor:
+            if centre <= floor or share**2 * pairs < _CLEAR * scatter:
                 continue
             regularity = min(share / centre, 0.995)
             if regularity < _RINGING and wanted == _REPEATS[0]:
