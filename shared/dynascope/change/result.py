@@ -69,6 +69,8 @@ class ChangePoints(Result):
             return ["No abrupt change was found, in dynamics or in level."]
         changes = "once" if count == 1 else f"{count:,} times"
         lines = [f"The series changes {changes}, among {self.regimes:,} regimes."]
+        if count > _MOST_TOLD:
+            lines[0] += f" The {_MOST_TOLD} clearest changes follow."
         strongest = sorted(range(count), key=lambda i: -self.change_points[i].strength)
         return lines + [self._told(i) for i in sorted(strongest[:_MOST_TOLD])]
 

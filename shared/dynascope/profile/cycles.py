@@ -95,17 +95,21 @@ def _coherence(values: Floats, period: float) -> tuple[float, float, bool]:
     level = np.clip(level, *np.nanquantile(level, [rare, 1 - rare]))
     cycle = without_drift(level, min(max(round(2 * period), 8), values.size // 2))
     reach = int(min(_CYCLES_AHEAD * period, max(values.size / 2, 1.5 * period), 0.8 * values.size))
-    curve = np.nan_to_num(autocorrelation(cycle, reach))
-    curve /= 1 - np.arange(curve.size) / values.size
+    curve = autocorrelation(cycle, reach)
+    # A long gap can leave no pair so far apart, which is no sign that the cycle is lost.
+    reach = int(np.flatnonzero(~np.isnan(curve)).max(initial=0))
+    curve = np.nan_to_num(curve[: reach + 1]) / (1 - np.arange(reach + 1) / values.size)
+    curve = np.clip(curve, -1, 1)
     near = curve[min(int(0.75 * period) + 1, reach) : int(1.25 * period) + 2].max()
-    far = min(float(curve[reach // 2 :].max()), 1.0)
+    far = float(curve[reach // 2 :].max())
     kept = _KEPT if reach >= _MANY_CYCLES * period else _KEPT_AMONG_FEW
     # Bartlett's formula: what chance leaves so far ahead, if the memory ends after two cycles.
     memory = curve[: int(2 * period) + 1]
-    chance = _STANDARD_ERRORS * np.sqrt(2 * memory @ memory / (values.size - reach / 2))
+    pairs = (values.size - reach / 2) * np.mean(~np.isnan(values))
+    chance = _STANDARD_ERRORS * np.sqrt(2 * memory @ memory / pairs)
     visible = moments(cycle).variance >= _RIPPLE * moments(level).variance
     return (
-        min(float(near), 1.0),
+        float(near),
         far,
         bool(visible and far >= max(_STRONG, kept * near, min(chance, _BEYOND_CHANCE * near))),
     )

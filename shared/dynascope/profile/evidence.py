@@ -10,7 +10,7 @@ from dynascope.ordinal.network import OrdinalNetwork
 from dynascope.plots.units import duration_text
 from dynascope.profile.cycles import Period
 from dynascope.profile.nonlinearity import SURROGATES, SurrogateTest
-from dynascope.profile.verdict import told
+from dynascope.profile.verdict import FAINT, told
 from dynascope.tensor.fidelity import Fidelity
 from dynascope.time_axis import TimeAxis
 
@@ -20,7 +20,8 @@ def of_periods(periods: list[Period], time: TimeAxis) -> Iterator[str]:
         yield "In the spike spectrum, no period stands clear of chance."
         return
     best = max(periods, key=lambda period: (period.steady, period.persistence))
-    holds = "keeps its phase" if best.steady else "is faint or loses its phase"
+    holds = "is faint" if best.strength < FAINT else "loses its phase"
+    holds = "keeps its phase" if best.steady else holds
     yield (
         f"The spike spectrum finds a cycle of {told([best], time)} that {holds}: the series "
         f"correlates with itself at {max(best.persistence, 0):.2f} many cycles later."
@@ -40,8 +41,9 @@ def of_surrogates(test: SurrogateTest) -> Iterator[str]:
     rivals = f"{SURROGATES} surrogates, which are linear noise with its values and spectrum"
     if test.nonlinear:
         yield (
-            f"It is more predictable than all {rivals}: against a linear rule, its error is "
-            f"{test.error_ratio:.2g} and theirs {np.median(test.surrogate_ratios):.2g}."
+            f"It is more predictable than all {rivals}: its forecast error is "
+            f"{test.error_ratio:.2g} times a linear rule's, and theirs "
+            f"{np.median(test.surrogate_ratios):.2g}."
         )
     else:
         yield f"It is not clearly more predictable than {rivals}."
@@ -60,13 +62,19 @@ def of_model(fidelity: Fidelity) -> Iterator[str]:
     if np.isfinite(model[-1] + persistence[-1]):
         horizon = duration_text(fidelity.time, model.size)
         yield (
-            f"A model fitted to it forecasts unseen data {horizon} "
-            f"ahead to within {model[-1]:.2f} standard deviations; repeating the last value "
-            f"misses by {persistence[-1]:.2f}."
+            f"A model fitted to it forecasts unseen data {horizon} ahead with a typical error of "
+            f"{model[-1]:.2f} standard deviations; repeating the last value misses by "
+            f"{persistence[-1]:.2f}."
         )
 
 
 def of_changes(changes: ChangePoints) -> Iterator[str]:
-    yield from changes.summary()[:4]
+    yield from changes.summary()
     if changes.change_points:
-        yield "The verdict does not set the segments apart. Profile each one with `slice`."
+        yield "The verdict treats the series as one piece. To judge one segment, use `slice`."
+
+
+def change_remark(changes: ChangePoints, channel: str) -> str:
+    """For the headline, which must not pass off a channel that changes as one behaviour."""
+    count = sum(channel in change.channels for change in changes.change_points)
+    return f" It changes abruptly {'once' if count == 1 else f'{count:,} times'}." if count else ""

@@ -83,6 +83,7 @@ def profile(series: Series, *, seed: Seed = 0) -> Profile:
         fields = _describe(channel, parts, seed) if varying else _constant(channel, parts)
     if changes and varying:
         fields["evidence"] += evidence.of_changes(changes)
+        fields["headline"] += evidence.change_remark(changes, name)
     return Profile(
         **fields,
         channel=name,
@@ -193,8 +194,8 @@ def _warnings(series: Series, channel: Series, varying: int, stretch: Stretch | 
         most = _most_channels(series)
         searched = "all channels" if varying <= most else f"the first {most:,} that vary"
         warnings.append(
-            f"The verdict is about {channel.channels[0]!r}, the first of {len(series.channels):,} "
-            f"channels that varies; change points use {searched}. Set `channel` for another."
+            f"Of {len(series.channels):,} channels, the verdict is about {channel.channels[0]!r} "
+            f"alone; change points use {searched}. Set `channel` for another."
         )
     if holes := channel.missing[0]:
         warnings.append(

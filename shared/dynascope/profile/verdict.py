@@ -20,7 +20,8 @@ _PERHAPS_DETERMINISTIC = 0.8
 _WIDE_RISE = 1.5
 _CLOCKWORK, _ALIKE = 0.96, 0.7
 _FEWEST_MOVES, _FEWEST_QUARTER_CYCLES = 10, 30
-_FAINT = 0.3
+FAINT, _NEGLIGIBLE = 0.3, 0.1
+_GAPPY = 0.25
 _MOST_TOLD = 3
 _DAY = 86_400
 _NAMES = {"hourly": 3_600, "daily": _DAY, "weekly": 7 * _DAY, "yearly": 365.25 * _DAY}
@@ -42,26 +43,33 @@ def decide(
     doubt = _doubt(lyapunov, nonlinear is not None, level)
     may_be_chaos = nonlinear and doubt and _parts_widely(nonlinear)
     if any(period.steady for period in periods) and not may_be_chaos:
-        return "periodic", f"The series is periodic: it repeats every {told(periods, time)}."
+        return "periodic", f"The series is periodic: it {_repetition(periods, time)}."
     if lyapunov and lyapunov.finding == "slipping" and any(p.strength > _ALIKE for p in periods):
-        rhythm = told(periods, time)
-        return "periodic", f"The series is loosely periodic: it repeats about every {rhythm}."
+        return "periodic", f"The series is loosely periodic: its timing wanders.{cycle}"
     if doubt:
         return "inconclusive", f"The evidence is inconclusive: {doubt}.{cycle}"
     kind = "noise with some nonlinear structure" if nonlinear else "noise"
     return "stochastic", f"The series is stochastic: it behaves as {kind}.{cycle}"
 
 
-def told(periods: list[Period], time: TimeAxis, joint: str = ", and every ") -> str:
-    """The strongest periods in the series' units, such as `24 h (daily)`."""
-    return joint.join(_named(period, time) for period in periods[:_MOST_TOLD])
+def told(periods: list[Period], time: TimeAxis) -> str:
+    """The strongest periods in the series' units, such as `168 h (weekly) and 24 h (daily)`."""
+    *others, last = (_named(period, time) for period in periods[:_MOST_TOLD])
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _repetition(periods: list[Period], time: TimeAxis) -> str:
+    return f"{'has cycles of' if periods[1:] else 'repeats every'} {told(periods, time)}"
 
 
 def _cycle_remark(periods: list[Period], time: TimeAxis) -> str:
+    """A barely detectable cycle is left to the evidence: it is not what the series is like."""
+    periods = [p for p in periods if max(p.strength, p.persistence) >= _NEGLIGIBLE]
     if not periods:
         return ""
-    faint = "faint " if max(period.strength for period in periods) < _FAINT else ""
-    return f" It has a {faint}cycle of about {told(periods, time, ', and one of ')}."
+    faint = "faint " if max(period.strength for period in periods) < FAINT else ""
+    cycles = f"{faint}cycles" if periods[1:] else f"a {faint}cycle"
+    return f" It has {cycles} of about {told(periods, time)}."
 
 
 def _named(found: Period, time: TimeAxis) -> str:
@@ -86,6 +94,8 @@ def _parts_widely(lyapunov: Lyapunov) -> bool:
 def _doubt(lyapunov: Lyapunov | None, nonlinear: bool, level: Floats) -> str | None:
     """What stands against calling the series noise."""
     if lyapunov is None or lyapunov.forecast_error_ratio is None or lyapunov.exponent is None:
+        if np.isnan(level).mean() > _GAPPY:
+            return "holes leave too few samples in a row to tell noise from chaos"
         return "the series has too few samples, or distinct values, to tell noise from chaos"
     if np.count_nonzero(np.abs(np.diff(level)) > 0) < _FEWEST_MOVES:
         return "the series hardly ever moves"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks import change_cases as cases
 from benchmarks.change_cases import simulated
-from dynascope import TooShortError, change_points
+from dynascope import Series, TooShortError, change_points
 
 
 def noise(length, seed=0):
@@ -165,6 +165,14 @@ def test_changes_name_the_channels_behind_them():
     assert result.segments[0].measures["8"].mean is None
     assert "'7', '8'" in result.warnings[-1]
     assert [axes.get_ylabel() for axes in result.plot().axes[:3]] == ["3", "5", "6"]
+
+
+def test_long_channel_names_do_not_overlap():
+    names = tuple(f"Netzlast {number} [MWh] Berechnete Auflösungen" for number in range(3))
+    figure = change_points(Series(noise(1_500).reshape(3, -1), channels=names)).plot()
+    assert [(axes.get_ylabel(), axes.texts[0].get_text()) for axes in figure.axes] == [
+        ("", name) for name in names
+    ]
 
 
 def test_min_segment_bounds_the_segments():

@@ -40,6 +40,12 @@ def test_the_exponent_survives_holes_and_a_little_noise(spoiled):
     assert bool(result.warnings) == ("missing" in spoiled)
 
 
+def test_a_flow_that_stretches_unevenly_is_fitted_over_a_cycle():
+    values, truth = known.orbit("Thomas flow")
+    for part in np.split(values, 3):
+        assert characteristics(part).lyapunov.exponent == pytest.approx(truth, rel=0.15)
+
+
 def test_a_map_that_lingers_on_one_side_is_not_smoothed():
     values, truth = known.orbit("cubic map")
     assert characteristics(values[:5_000]).lyapunov.exponent == pytest.approx(truth, rel=0.1)

@@ -102,6 +102,23 @@ class TestVerdicts:
         values[900] = 1e4
         assert "repeats every 24 samples" in profile(values).headline
 
+    @pytest.mark.parametrize("length", [1_000, 2_000, 3_000])
+    def test_a_cycle_that_is_mostly_holes_gets_its_own_period_or_none(self, length):
+        for seed in range(8):
+            holes = np.random.default_rng(seed).random(length) < 0.9
+            _, periods = find_periods(as_series(np.where(holes, np.nan, sine(length))))
+            assert [round(found.period) for found in periods] in ([], [24])
+
+    def test_a_long_gap_does_not_turn_a_cycle_into_noise(self):
+        values = sine(1_000)
+        values[100:900] = np.nan
+        assert profile(values).verdict == "periodic"
+
+    def test_the_headline_says_that_the_series_changes(self):
+        result = profile(noise(3_000) + np.repeat([0, 9, 3, 20, -8], [300, 900, 500, 700, 600]))
+        assert result.headline.endswith("It changes abruptly 4 times.")
+        assert sum(sentence.startswith("At sample") for sentence in result.evidence) == 4
+
     def test_a_jittery_clock_is_periodic_and_random_events_are_not(self):
         ticks = np.zeros(12_000)
         ticks[(125 * np.arange(1, 95) + 3 * noise(94)).astype(int)] = 1
