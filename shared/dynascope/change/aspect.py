@@ -29,6 +29,8 @@ class Cells(NamedTuple):
 
     @classmethod
     def between(cls, *edges: Integers) -> "Cells":
+        if len(edges) == 1:
+            return cls(edges[0][:-1], edges[0][1:])
         starts, stops = [run[:-1] for run in edges], [run[1:] for run in edges]
         return cls(np.concatenate(starts), np.concatenate(stops))
 
@@ -54,11 +56,8 @@ class BlockMeans:
 
     def centred(self, cells: Cells) -> Floats:
         """Each cell's mean less that of them all; 0 for a cell of holes."""
-        sums = self.totals[cells.stops] - self.totals[cells.starts]
-        counts = self.counts[cells.stops] - self.counts[cells.starts]
-        means: Floats = (sums - counts * (sums.sum() / max(counts.sum(), 1))) / np.maximum(
-            counts, 1
-        )
+        means = np.empty(len(cells.starts))
+        _centre_means(self.totals, self.counts, *cells, means)
         return means
 
 
@@ -120,7 +119,8 @@ def cosines(count: int) -> Rows:
 
 def running_sums(rows: Rows) -> Rows:
     """The sums of the first 0, 1, 2, ... rows."""
-    sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
+    sums = np.empty((len(rows) + 1, rows.shape[1]), np.float32)
+    sums[0] = 0
     _accumulate(rows, sums)
     return sums
 
@@ -132,3 +132,16 @@ def _accumulate(rows: Rows, sums: Rows) -> None:
         row, before, after = rows[i], sums[i], sums[i + 1]
         for j in range(len(row)):
             after[j] = before[j] + row[j]
+
+
+@kernel
+def _centre_means(
+    totals: Floats, counts: Integers, starts: Integers, stops: Integers, means: Floats
+) -> None:
+    total, present = 0.0, 0
+    for i in range(len(means)):
+        total += totals[stops[i]] - totals[starts[i]]
+        present += counts[stops[i]] - counts[starts[i]]
+    for i in range(len(means)):
+        count = counts[stops[i]] - counts[starts[i]]
+        means[i] = (totals[stops[i]] - totals[starts[i]]) / count - total / present if count else 0

@@ -63,9 +63,9 @@ class Dynamics(Aspect):
     def locate(self, cells: Cells, splits: Integers, waves: int) -> int:
         rows = self.deviations(cells)
         slow = cosines(len(rows))[: min(waves, 2 * _WAVES_A_SIDE)] @ rows
-        sums = running_sums(rows)
-        sums *= sums
-        gains = (sums @ self.weights(_mean_squares(slow)))[splits]
+        gains = np.empty(len(rows))
+        _step_energies(rows, self.weights(_mean_squares(slow)), gains)
+        gains = gains[splits - 1]
         return int(splits[np.argmax(gains / (splits * (len(rows) - splits)))])
 
     def evidence(self, cells: Cells, split: int, waves: int, drifting: bool) -> float:
@@ -73,22 +73,25 @@ class Dynamics(Aspect):
         waves = min(waves, _WAVES_A_SIDE * count**2 // (2 * split * (count - split)))
         basis, curves = cosines(count)[:waves], _parabolas(count, waves)
         slow = basis @ self.deviations(cells)
-        slow *= np.sqrt(self.weights(_mean_squares(slow)))
         # At a long lag, a short side holds too few separate windows to say anything.
-        shorter = min(split, count - split) * (cells.stops - cells.starts).mean() * self.block_size
-        usable = np.searchsorted(self.codebook.lag_of_bin, max(shorter / _LAGS_A_SIDE, 2), "right")
-        slow[:, usable : self.codebook.offsets[-1]] = 0
-        energy = (slow @ slow.T).astype(np.float64)
+        shorter = min(split, count - split) * int((cells.stops - cells.starts).sum()) / count
+        longest = max(shorter * self.block_size / _LAGS_A_SIDE, 2)
+        scales = np.sqrt(self.weights(_mean_squares(slow)))
+        scales[
+            self.codebook.lag_of_bin.searchsorted(longest, "right") : self.codebook.offsets[-1]
+        ] = 0
+        slow *= scales
         step = basis[:, :split].sum(axis=1, dtype=np.float64)
         step /= math.sqrt(step @ step)
-        along_step = step @ energy @ step
-        if along_step <= energy.trace() / waves + 1e-3:
+        along_step = float(np.square(step.astype(np.float32) @ slow).sum())
+        if along_step <= np.vdot(slow, slow) / waves + 1e-3:
             return 0.0
+        energy = (slow @ slow.T).astype(np.float64)
         if drifting and _most_energy(energy, curves) > along_step:
             return 0.0
         if drifting and _grows(basis @ self.swings.centred(cells), curves[:, 0], step):
             # Noise can make growth look like a faint step, so only the step's sharp part counts.
-            rest = scipy.linalg.null_space(curves.T)
+            rest = _beside_parabolas(count, waves)
             energy, step = rest.T @ energy @ rest, step @ rest
             step /= math.sqrt(step @ step)
         energies, directions = np.linalg.eigh(energy)
@@ -147,6 +150,23 @@ def _parabolas(count: int, waves: int) -> FloatRows:
     ticks = np.arange(count) - (count - 1) / 2
     curves = cosines(count)[:waves] @ np.stack([ticks, ticks**2], axis=1)
     return np.asarray(curves / np.linalg.norm(curves, axis=0))
+
+
+@lru_cache(maxsize=256)
+def _beside_parabolas(count: int, waves: int) -> FloatRows:
+    return np.asarray(scipy.linalg.null_space(_parabolas(count, waves).T))
+
+
+@reordering_kernel
+def _step_energies(rows: Rows, weights: Rows, energies: Floats) -> None:
+    """The weighted sum of squares of the running sums, after each row."""
+    sums = np.zeros(len(weights), np.float32)
+    for i in range(len(rows)):
+        row, energy = rows[i], np.float32(0)
+        for j in range(len(row)):
+            sums[j] += row[j]
+            energy += weights[j] * sums[j] * sums[j]
+        energies[i] = energy
 
 
 @kernel

@@ -6,13 +6,15 @@ and any noise from white through autoregressive to a random walk.
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
-from dynascope.arrays import Floats, Integers
+from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.change.aspect import CELLS, Aspect, BlockMeans, Cells, Channel, Rows, cosines
 from dynascope.change.histograms import central_range
+from dynascope.kernel import reordering_kernel
 
 _WAVES = np.arange(1, CELLS // 2 + 1)
 # Each row is one noise's precision at each half-wave: a white part, and a part that wanders.
@@ -24,6 +26,7 @@ _PRECISIONS = np.array(
         for memory in (0, 4, 16)
     ]
 )
+_LOG_VOLUMES = np.cumsum(np.log(_PRECISIONS), axis=1)
 _TREND_COST = 4.0  # In twice the log-likelihood.
 _HANDICAP = 1.0  # A step can be placed more freely here than in the histograms' slow waves.
 
@@ -82,30 +85,55 @@ def without_jumps(channel: Channel, jumps: Sequence[int]) -> Floats:
 
 def _gains(means: Floats, times: Floats, splits: Integers, waves: int) -> Floats:
     """Twice the log-likelihood that a step at each of `splits` adds to the best fit without."""
-    basis = cosines(len(means))[:waves].astype(np.float64)
-    precisions = _PRECISIONS[:, :waves]
-    level, trend = basis @ means, basis @ times
-    steps = np.cumsum(basis, axis=1)[:, splits - 1]
+    basis, steps = _waves_and_steps(len(means))
+    level, trend = basis[:waves] @ means, basis[:waves] @ times
+    gains = np.empty(len(splits))
+    _fit_steps(level, trend, steps, splits, _PRECISIONS, _LOG_VOLUMES, gains)
+    return gains
 
-    def product(first: Floats, second: Floats) -> Floats:
-        return precisions @ (first.reshape(waves, -1) * second.reshape(waves, -1))
 
-    total = product(level, level)
-    floor = 1e-6 * total + 1e-12 * precisions.sum(axis=1, keepdims=True)
-    volume = np.log(precisions).sum(axis=1, keepdims=True)
+@cache
+def _waves_and_steps(count: int) -> tuple[FloatRows, FloatRows]:
+    """The half-waves over `count` cells; and in row i, those of a step after cell i."""
+    basis = cosines(count).astype(np.float64)
+    return basis, np.cumsum(basis, axis=1).T.copy()
 
-    def misfit(residual: Floats) -> Floats:
-        best: Floats = (waves * np.log(np.maximum(residual, floor)) - volume).min(axis=0)
-        return best
 
-    on_step, step_size = product(level, steps), product(steps, steps)
-    on_trend, trend_size = product(level, trend), product(trend, trend)
-    overlap = product(steps, trend)
-    detrended = total - on_trend**2 / trend_size
-    beyond_trend = (on_step - overlap * on_trend / trend_size) ** 2
-    beyond_trend /= step_size * (1 + 1e-9) - overlap**2 / trend_size
-    without = np.minimum(misfit(total), misfit(detrended) + _TREND_COST)
-    with_step = np.minimum(
-        misfit(total - on_step**2 / step_size), misfit(detrended - beyond_trend) + _TREND_COST
-    )
-    return without - with_step
+@reordering_kernel
+def _fit_steps(
+    level: Floats,
+    trend: Floats,
+    steps: FloatRows,
+    splits: Integers,
+    precisions: FloatRows,
+    log_volumes: FloatRows,
+    gains: Floats,
+) -> None:
+    """Misfits are compared as scaled residuals, so that only the least needs its logarithm."""
+    waves, without = len(level), np.inf
+    trend_price = math.exp(_TREND_COST / waves)
+    for i in range(len(gains)):
+        gains[i] = np.inf
+    for noise in range(len(precisions)):
+        precision, scale = precisions[noise], math.exp(-log_volumes[noise, waves - 1] / waves)
+        total = on_trend = trend_size = weight = 0.0
+        for k in range(waves):
+            total += precision[k] * level[k] * level[k]
+            on_trend += precision[k] * level[k] * trend[k]
+            trend_size += precision[k] * trend[k] * trend[k]
+            weight += precision[k]
+        floor, detrended = 1e-6 * total + 1e-12 * weight, total - on_trend**2 / trend_size
+        without = min(without, scale * min(max(total, floor), trend_price * max(detrended, floor)))
+        for i in range(len(gains)):
+            step = steps[splits[i] - 1]
+            on_step = step_size = overlap = 0.0
+            for k in range(waves):
+                on_step += precision[k] * step[k] * level[k]
+                step_size += precision[k] * step[k] * step[k]
+                overlap += precision[k] * step[k] * trend[k]
+            beyond_trend = (on_step - overlap * on_trend / trend_size) ** 2
+            beyond_trend /= step_size * (1 + 1e-9) - overlap**2 / trend_size
+            alone, both = total - on_step**2 / step_size, detrended - beyond_trend
+            gains[i] = min(gains[i], scale * min(max(alone, floor), trend_price * max(both, floor)))
+    for i in range(len(gains)):
+        gains[i] = waves * math.log(without / gains[i])

@@ -160,7 +160,7 @@ class _Search:
     def _contrast(self, left: Stretch, right: Stretch, drifting: bool) -> float:
         shorter = min(left[1] - left[0], right[1] - right[0])
         before, after = (min(b - a, _MOST_LOPSIDED * shorter) for a, b in (left, right))
-        count = min(CELLS, before + after)
+        count = self._cells(before + after)
         split = round(count * before / (before + after))
         first = _edges(left[1] - before, left[1], split)
         second = _edges(right[0], right[0] + after, count - split)
@@ -172,13 +172,13 @@ class _Search:
         """The shortest segment, in cells."""
         return min(int(np.ceil(self.aspect.shortest * count / length)), count // 2)
 
+    def _cells(self, length: int) -> int:
+        """Cells enough to draw the waves that will be read; more would only cost time."""
+        return min(max(2 * self._waves(length, CELLS), CELLS // 3), length)
+
     def _waves(self, length: int, count: int) -> int:
         """How many half-waves are slower than the series' own cycle."""
         return min(max(int(3 * length / self.aspect.shortest), 6), count - 1, CELLS // 2)
-
-
-def _edges(start: int, stop: int, count: int) -> Integers:
-    return start + (np.arange(count + 1) * (stop - start) + count // 2) // count
 
 
 def _triples(cuts: list[int]) -> list[tuple[int, int, int]]:
@@ -196,3 +196,11 @@ def _partition(products: FloatRows, price: float, margin: int, previous: Integer
             gain = best[start] + square / (stop - start) - price
             if gain > best[stop]:
                 best[stop], previous[stop] = gain, start
+
+
+@kernel
+def _edges(start: int, stop: int, count: int) -> Integers:
+    edges = np.empty(count + 1, np.int64)
+    for i in range(count + 1):
+        edges[i] = start + (i * (stop - start) + count // 2) // count
+    return edges

@@ -8,8 +8,8 @@ import pytest
 import scipy.stats
 
 from benchmarks.change_cases import simulated, steady
-from dynascope.change import histograms
-from dynascope.change.aspect import Cells, Channel, running_sums
+from dynascope.change import histograms, level
+from dynascope.change.aspect import BlockMeans, Cells, Channel, cosines, running_sums
 from dynascope.change.cycle import Cycle, departures, find_cycle
 from dynascope.change.dynamics import Dynamics, _normal_score
 from dynascope.change.histograms import PATTERNS, SHAPES, Codebook, count_patterns
@@ -118,3 +118,31 @@ def test_a_long_series_shows_its_cycle_whether_fast_or_slow(period):
     values = np.sin(2 * np.pi * np.arange(700_000) / period)
     values += np.random.default_rng(0).normal(0, 0.1, len(values))
     assert find_cycle(values) == (pytest.approx(period, rel=0.02), True)
+
+
+def test_block_means_leave_out_holes():
+    values = np.array([1, np.nan, np.nan, np.nan, 2, 6, 3, 3])
+    means = BlockMeans(values, np.arange(0, 9, 2)).centred(Cells.between(np.array([0, 1, 2, 4])))
+    assert means == pytest.approx([-2, 0, 0.5])
+
+
+@pytest.mark.parametrize("waves", [8, 39])
+def test_a_steps_gain_is_that_of_weighted_least_squares(waves):
+    times = np.arange(40.0)
+    means = np.random.default_rng(waves).normal(size=40) + times / 9 + 2 * (times >= 25)
+    basis = cosines(40)[:waves].astype(float)
+
+    def misfit(*columns):
+        found = []
+        for precision in level._PRECISIONS[:, :waves]:
+            scaled = basis * np.sqrt(precision)[:, np.newaxis]
+            for trend in ([], [times]):
+                design = scaled @ np.column_stack([0 * times, *columns, *trend])
+                rest = scaled @ means - design @ np.linalg.lstsq(design, scaled @ means)[0]
+                cost = level._TREND_COST * len(trend) - np.log(precision).sum()
+                found.append(waves * np.log(rest @ rest) + cost)
+        return min(found)
+
+    splits = np.array([3, 25, 30])
+    expected = [misfit() - misfit(times >= split) for split in splits]
+    assert level._gains(means, times, splits, waves) == pytest.approx(expected, abs=1e-3)
