@@ -89,6 +89,12 @@ def test_names_skip_the_row_names_of_r(delimiter):
     assert (found.channels, found.data[0].tolist()) == (("a", "b"), VALUES)
 
 
+def test_unix_times_beat_dates_that_repeat():
+    rows = [f"2024-01-01,{1_704_067_200 + 60 * minute}" for minute in range(9)]
+    found = series(timed(rows, header="date,timestamp,x"))
+    assert (found.channels, found.time.step) == (("x",), 60)
+
+
 def test_quantities_can_name_columns():
     assert series(export("0.5 m,1.5 m", "{v},{v}")).channels == ("0.5 m", "1.5 m")
 

@@ -46,7 +46,7 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
     if wanted and wanted.lower() == "none":
         return None, []
     free = [c for c in table.columns if c.null_count() < len(c)]
-    chosen = table.find(wanted) if wanted else _date_column(free)
+    chosen = table.find(wanted) if wanted else _finest(_date_column(free), free, table, context)
     lacks_date = not wanted and (chosen is None or _shape(chosen) == "clock")
     if lacks_date and (parts := find_parts(free, table, context)):
         times, used = from_parts(parts, table, context)
@@ -139,6 +139,18 @@ def _date_column(columns: list[pl.Series]) -> pl.Series | None:
     clocks = (column for column, shape in zip(columns, shapes, strict=True) if shape)
     clock = next(clocks, None)
     return None if clock is None else next(compact, clock)
+
+
+def _finest(
+    dates: pl.Series | None, columns: list[pl.Series], table: Table, context: Context
+) -> pl.Series | None:
+    """Dates that repeat yield to a column of Unix times that tells their rows apart."""
+    if dates is None:
+        return None
+    needed = 2 * dates.head(1_000).n_unique()
+    named = (c for c in columns if name_rank(c.name) == _CERTAIN and c.name != dates.name)
+    finer = (c for c in named if c.head(1_000).n_unique() >= needed and holds_numbers(c, context))
+    return next((column for column in finer if _is_timestamps(column, table, context)), dates)
 
 
 def _number_column(columns: list[pl.Series], table: Table, context: Context) -> pl.Series | None:
