@@ -1,4 +1,4 @@
-"""The paper's main experiment: regenerate and forecast the Lorenz series. Takes a minute or two."""
+"""The paper's main experiment: regenerate and forecast the Lorenz series. Takes a few minutes."""
 
 import numpy as np
 from scipy.spatial import KDTree

@@ -25,6 +25,7 @@ from dynascope.tensor.stored import CodeRows, Matrix, Vector
 
 # Unsigned, so that the kernels' indexing need not allow for negative numbers.
 Indices = NDArray[np.uint32]
+_NO_ROW = np.uint32(2**32 - 1)
 
 
 class _Groups(NamedTuple):
@@ -48,9 +49,10 @@ def count_tensor(data: FloatRows, bins: int, pattern_length: int, gaps: list[int
     counts, targets = np.empty(room), np.empty((room, channels))
     used, all_starts = 0, _Groups(np.arange(length, dtype=np.uint32), np.zeros(length, np.uint32))
     windows = _grouped(symbols, alphabet, all_starts, [0], gaps, pattern_length)
+    scratch = np.empty((2, length), np.uint32)
     for number, (teeth, groups) in enumerate(windows):
         free = (rows[used:], counts[used:], targets[used:])
-        found = _tally(symbols, alphabet, data, np.array(teeth, np.uint32), *groups, *free)
+        found = _tally(symbols, alphabet, data, np.array(teeth, np.uint32), *groups, scratch, *free)
         pattern[used : used + found] = number
         used += found
         require_few_entries(used, channels)
@@ -110,6 +112,7 @@ def _tally(
     teeth: Indices,
     starts: Indices,
     numbers: Indices,
+    scratch: Indices,
     rows: CodeRows,
     counts: Vector,
     targets: Matrix,
@@ -117,17 +120,15 @@ def _tally(
     """Make a row for each last symbol of each group. Whether one is new is not worth a branch."""
     last = symbols[teeth[-1] :]
     group_of, row_of = np.zeros(alphabet, np.uint32), np.zeros(alphabet, np.uint32)
-    row_at, sample = np.empty(starts.size, np.uint32), np.empty(starts.size, np.uint32)
-    times, used, whole = np.empty(starts.size, np.uint32), np.uint64(0), np.uint64(0)
+    row_at, sample, used = scratch[0], scratch[1], np.uint64(0)
     for i in range(starts.size):
-        symbol = last[starts[i]]
+        symbol, row_at[i] = last[starts[i]], _NO_ROW
         if symbol != alphabet:
             new = np.uint64(group_of[symbol] != numbers[i])
-            row = row_of[symbol] + new * (used - row_of[symbol])
+            row = max(np.uint64(row_of[symbol]), new * used)
             group_of[symbol], row_of[symbol] = numbers[i], row
-            row_at[whole], times[whole], sample[row] = row, starts[i], starts[i]
+            row_at[i], sample[row] = row, starts[i]
             used += new
-            whole += np.uint64(1)
     for j in range(teeth.size):
         tooth = symbols[teeth[j] :]
         for row in range(used):
@@ -136,9 +137,11 @@ def _tally(
         values, sums = data[channel, teeth[-1] :], targets[:, channel]
         for row in range(used):
             sums[row] = counts[row] = 0
-        for i in range(whole):
-            sums[row_at[i]] += values[times[i]]
-            counts[row_at[i]] += 1
+        for i in range(starts.size):
+            own = row_at[i]
+            if own != _NO_ROW:
+                sums[own] += values[starts[i]]
+                counts[own] += 1
         for row in range(used):
             sums[row] /= counts[row]
     return int(used)

@@ -58,7 +58,9 @@ class Model(Stored):
     def step_seconds(self) -> float:
         """Roughly what one more sample costs."""
         if isinstance(self.law, Tensor):
-            return 2e-7 + 1e-7 * len(self.law.patterns)
+            # Where few symbols have an entry, most steps fall back on weighing all of them.
+            unknown = max(0, len(self.law.cells) - self.law.weights.size // 3)
+            return 2e-7 + 1e-7 * len(self.law.patterns) + 1e-8 * unknown
         return 1e-7 + 1e-9 * int(self.law.coefficients[0].size)
 
     @property
