@@ -125,9 +125,9 @@ def _tally(
         symbol, row_at[i] = last[starts[i]], _NO_ROW
         if symbol != alphabet:
             new = np.uint64(group_of[symbol] != numbers[i])
-            row = max(np.uint64(row_of[symbol]), new * used)
-            group_of[symbol], row_of[symbol] = numbers[i], row
-            row_at[i], sample[row] = row, starts[i]
+            own = max(np.uint64(row_of[symbol]), new * used)
+            group_of[symbol], row_of[symbol] = numbers[i], own
+            row_at[i], sample[own] = own, starts[i]
             used += new
     for j in range(teeth.size):
         tooth = symbols[teeth[j] :]
@@ -138,10 +138,10 @@ def _tally(
         for row in range(used):
             sums[row] = counts[row] = 0
         for i in range(starts.size):
-            own = row_at[i]
-            if own != _NO_ROW:
-                sums[own] += values[starts[i]]
-                counts[own] += 1
+            place = row_at[i]
+            if place != _NO_ROW:
+                sums[place] += values[starts[i]]
+                counts[place] += 1
         for row in range(used):
             sums[row] /= counts[row]
     return int(used)
