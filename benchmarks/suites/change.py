@@ -13,7 +13,7 @@ from benchmarks.reference_data import reference_data
 from dynascope.arrays import Floats
 from dynascope.change import WatchOptions
 
-_KINDS = (*cases.STEADY_KINDS, "lorenz")
+_KINDS = (*cases.STEADY_KINDS, "lorenz", "noisy lorenz")
 _SERIES_BY_LENGTH = {500: 40, 2_000: 30, 10_000: 24, 100_000: 5, 1_000_000: 1}
 _SEED = 5_000  # Clear of the tests' seeds.
 
@@ -30,7 +30,7 @@ def entries() -> Iterator[Race | Figure]:
         "change points, the segmentation benchmark, beside claspy",
         lambda: _beside_claspy(list(cases.labelled_series(reference_data()))),
     )
-    for kind in (*_KINDS, "noisy lorenz"):
+    for kind in _KINDS:
         yield Figure(f"steady series with a change point: {kind}", partial(_false_changes, kind))
     for length in (10_000, 20_000, 100_000):
         yield Figure(f"2% episodes found in {length:,} points", partial(_episodes, length))
