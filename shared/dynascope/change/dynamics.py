@@ -69,6 +69,10 @@ class Dynamics(Aspect):
         return int(splits[np.argmax(gains / (splits * (len(rows) - splits)))])
 
     def evidence(self, cells: Cells, split: int, waves: int, drifting: bool) -> float:
+        return _normal_score(self._energies_over_step(cells, split, waves, drifting))
+
+    def _energies_over_step(self, cells: Cells, split: int, waves: int, drifting: bool) -> Floats:
+        """The energy along each main direction, less the step's. Empty for a hopeless step."""
         count = len(cells.starts)
         waves = min(waves, _WAVES_A_SIDE * count**2 // (2 * split * (count - split)))
         basis, curves = cosines(count)[:waves], _parabolas(count, waves)
@@ -85,10 +89,10 @@ class Dynamics(Aspect):
         step /= math.sqrt(step @ step)
         along_step = float(np.square(step.astype(np.float32) @ slow).sum())
         if along_step <= np.vdot(slow, slow) / waves + 1e-3:
-            return 0.0
+            return np.empty(0)
         energy = (slow @ slow.T).astype(np.float64)
         if drifting and _most_energy(energy, curves) > along_step:
-            return 0.0
+            return np.empty(0)
         if drifting and _grows(basis @ self.swings.centred(cells), curves[:, 0], step):
             # Noise can make growth look like a faint step, so only the step's sharp part counts.
             rest = _beside_parabolas(count, waves)
@@ -96,7 +100,7 @@ class Dynamics(Aspect):
             step /= math.sqrt(step @ step)
         energies, directions = np.linalg.eigh(energy)
         energies /= energies + _SOFTENING * energies.sum() / len(energies) + 1e-6
-        return _normal_score(energies - (step @ directions) ** 2 @ energies)
+        return np.asarray(energies - (step @ directions) ** 2 @ energies)
 
     def pinpoint(self, start: int, split: int, stop: int, low: int, high: int) -> int:
         bounds = np.arange(low, high + 1, (high - low) // (4 * CELLS) + 1)

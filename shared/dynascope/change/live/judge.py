@@ -13,6 +13,7 @@ Verdict = tuple[Literal["changed", "returned"], float]
 THRESHOLD = 2.0
 _HOPS_TO_CHANGE = 2 * HOPS - 1  # Chaos can linger for a window or so without having changed.
 _MOST_DOUBTFUL_HOPS = 3 * HOPS
+_MOST_FADING_HOPS = 6 * HOPS
 _HOPS_TO_RETURN = HOPS + 2
 _PLAIN = 2.0  # A jolt of this many thresholds is believed after two hops.
 
@@ -65,7 +66,8 @@ class Judge:
         self.current.learn(window, measures, suspect=doubtful or score > threshold)
         if self.state == "learning" and self._is_sparse(window):
             self.current.finish(self.current.windows)
-        if self.suspicion < _HOPS_TO_CHANGE or (jolt <= _PLAIN * threshold and self._is_fading()):
+        may_wait = jolt <= _PLAIN * threshold and self.suspicion < _MOST_FADING_HOPS
+        if self.suspicion < _HOPS_TO_CHANGE or (may_wait and self._is_fading()):
             return None
         self.home = self.home or self.current
         self.current = Baseline.of(self.current.size, self.current.windows)
