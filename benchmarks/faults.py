@@ -31,8 +31,8 @@ class Verdict:
 
 
 def fault_run(cluster: Cluster, jobs: int, kills: int, seconds: float, seed: int) -> Verdict:
-    """Submit `jobs` and make `kills`, both spread over about `seconds`."""
-    values = dynascope.simulate(system="lorenz", length=12_000, seed=seed).values
+    """Submit `jobs` over `seconds`, and make `kills` while they are still arriving."""
+    values = dynascope.simulate(system="lorenz", length=20_000, seed=seed).values
     series = cluster.insist("POST", "/v1/series", content=npy_bytes(values))["id"]
     # Each job has its own answer, so that a mix-up cannot pass.
     stops = [len(values) - number for number in range(jobs)]
@@ -52,7 +52,7 @@ def fault_run(cluster: Cluster, jobs: int, kills: int, seconds: float, seed: int
 
     with ThreadPoolExecutor(1) as pool:
         submitted = pool.map(submit, range(jobs))
-        made, last_fault = _make_faults(cluster, kills, seconds, random.Random(seed))
+        made, last_fault = _make_faults(cluster, kills, 0.7 * seconds, random.Random(seed))
         ids = list(submitted)
     ended = [eventually(lambda id=id: _ended(cluster, id)) for id in ids]
     last_end = max(job["ended_at"] for job in ended)

@@ -1,6 +1,7 @@
 """The service under faults, under a long load, and when it holds a great deal."""
 
 import gzip
+import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -62,8 +63,10 @@ def megabytes(service, *parts):
     }
 
 
-def growth(before, after):
-    return ", ".join(f"{part} {before[part]:.0f} to {after[part]:.0f} MB" for part in before)
+def course(looks):
+    return "; ".join(
+        f"{part} {', '.join(f'{look[part]:.0f}' for look in looks)} MB" for part in looks[0]
+    )
 
 
 def many_jobs(service):
@@ -74,9 +77,11 @@ def many_jobs(service):
             list(pool.map(lambda _: job()["id"], range(count)))
         return megabytes(service, "API", "job slot")
 
-    before, began = run(1_000), time.perf_counter()
-    after = run(20_000)
-    return f"{growth(before, after)}; {20_000 / (time.perf_counter() - began):.0f} jobs a second"
+    looks, began = [run(1_000)], time.perf_counter()
+    looks += [run(5_000) for _ in range(4)]
+    return (
+        f"every 5,000: {course(looks)}; {20_000 / (time.perf_counter() - began):.0f} jobs a second"
+    )
 
 
 def listing(service):
@@ -91,7 +96,7 @@ def listing(service):
                     pipeline.zadd(key("index", "job", "default"), {id: 0})
                 pipeline.execute()
         eventually(lambda: not store.info("persistence")["aof_rewrite_in_progress"])
-        times.append(median_milliseconds(partial(service.get, "/v1/jobs")))
+        times.append(min(median_milliseconds(partial(service.get, "/v1/jobs")) for _ in range(3)))
     return f"{times[0]:.1f} ms with 1,000 stored, {times[1]:.1f} ms with 100,000"
 
 
@@ -106,9 +111,12 @@ def hostile_bodies(service):
     [api] = service.descendants("dynascope_api")
     before, outcomes = api.memory_info().rss, []
     for name, (path, body) in bodies.items():
-        began = time.perf_counter()
-        status = service.http.post(path, content=body).status_code
-        outcomes.append(f"{name}: {status} in {time.perf_counter() - began:.2f} s")
+        # curl stops sending once it has an answer; httpx would first send the whole body.
+        (service.folder / "body").write_bytes(body)
+        sending = ["-X", "POST", "-T", "body", "-o", "answer", service.url + path]
+        command = ["curl", "-s", "-w", "%{http_code} %{time_total}", *sending]
+        status, seconds = subprocess.check_output(command, cwd=service.folder, text=True).split()
+        outcomes.append(f"{name}: {status} in {float(seconds):.2f} s")
     status = dict(
         line.split(":", 1) for line in Path(f"/proc/{api.pid}/status").read_text().splitlines()
     )
@@ -146,5 +154,5 @@ def watching(service):
     backlog = ", ".join(f"{waiting:.0f}" for waiting, _ in looks)
     return (
         f"{rate:,.0f} samples a second taken in; waiting per series at each minute: {backlog}; "
-        f"from the first minute to the last, {growth(looks[0][1], looks[-1][1])}"
+        f"{course([memory for _, memory in looks])}"
     )

@@ -30,6 +30,7 @@ def recurrence_plot(pictures: list[Picture], time: TimeAxis, figure: "Figure") -
         axes.imshow(shares, colours, vmin=0, vmax=darkest, origin="lower", extent=extent)
         axes.set(title=title.format(picture.stop), xlabel=label, ylabel=label)
         axes.spines[:].set_visible(True)
+        axes.tick_params("x", labelrotation=45 if time.kind == "clock" else 0)
         if np.isnan(shares).any():
             figure.supxlabel("Tinted: left out, for a hole or the Theiler window", fontsize=8)
 

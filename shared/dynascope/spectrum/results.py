@@ -13,6 +13,7 @@ from dynascope.spectrum import figures
 from dynascope.time_axis import TimeAxis
 
 _PERIOD_TIME = "The period in the series' time unit."
+_FAINT = 0.1
 _LISTED = 3
 
 
@@ -75,7 +76,9 @@ class SpikeSpectrum(Result):
         sentences = ["No period stands clear of chance."]
         if self.fundamentals:
             periods = [duration_text(self.time, found.period) for found in self.fundamentals]
-            sentences = [f"The series repeats every {', and every '.join(periods[:_LISTED])}."]
+            is_faint = all(found.regularity < _FAINT for found in self.fundamentals)
+            subject = "A faint part of the series" if is_faint else "The series"
+            sentences = [f"{subject} repeats every {', and every '.join(periods[:_LISTED])}."]
             explained = {peak.period for found in self.fundamentals for peak in found.peaks}
             shown = [
                 f"{duration_text(self.time, peak.period)} ({peak.weight:.0%})"

@@ -25,7 +25,7 @@ from dynascope.reading.formats.text import read_text
 from dynascope.reading.formats.workbook import read_workbook
 from dynascope.reading.table import Context, Table, listed
 
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16  # small enough to stay in the processor's cache
 _READERS = {
     b"\x93NUMPY": binary.read_npy,
     b"PAR1\x15": binary.read_parquet,
