@@ -19,9 +19,6 @@ from dynascope_jobs.queues import queue_name, task_name
 from dynascope_worker.runner import Runner
 from dynascope_worker.slots import Slots
 
-# Celery's own time limit only backs up the watchdog, should a job hold the GIL.
-_BACKSTOP_SECONDS = 60
-
 
 def run_pool(backend: Backend) -> None:
     settings, app = backend.settings, backend.queues.app
@@ -40,9 +37,7 @@ def run_pool(backend: Backend) -> None:
             finally:
                 slots.mark(current_process().index, busy=False)
 
-        app.task(
-            task, name=task_name(kind), time_limit=settings.max_job_seconds + _BACKSTOP_SECONDS
-        )
+        app.task(task, name=task_name(kind))
 
     def pulse() -> None:
         with suppress(UnavailableError):

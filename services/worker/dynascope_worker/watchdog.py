@@ -4,6 +4,7 @@ Nothing else can stop a compiled kernel. Celery then forks a fresh process from 
 """
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ from dynascope_worker.slots import Slots
 
 _TICK_SECONDS = 0.05
 _RENEWAL_SECONDS = 0.5
+_BACKSTOP_SECONDS = 60
+_LONGEST_ALARM = 2**30
 
 
 @dataclass
@@ -50,9 +53,13 @@ class Watchdog:
     @contextmanager
     def guarding(self, job: Record) -> Iterator[Attempt]:
         self._attempt = Attempt(job, self._process.memory_info().rss)
+        # Should a job hold the GIL, SIGALRM ends the process. Celery's own time limit would
+        # leave a timer in the parent for each job, until that limit had passed.
+        signal.alarm(int(min(self._settings.max_job_seconds + _BACKSTOP_SECONDS, _LONGEST_ALARM)))
         try:
             yield self._attempt
         finally:
+            signal.alarm(0)
             with self._judging:
                 self._attempt = None
 
