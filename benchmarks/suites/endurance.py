@@ -55,7 +55,7 @@ def megabytes(service, *parts):
         part: max(process.memory_info().rss for process in service.descendants(word)) / 1e6
         for part, word in (
             ("API", "dynascope_api"),
-            ("job slot", "dynascope_worker pool"),
+            ("worker", "dynascope_worker pool"),
             ("steward", "steward"),
             ("Redis", "-server"),
         )
@@ -75,7 +75,7 @@ def many_jobs(service):
     def run(count):
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda _: job()["id"], range(count)))
-        return megabytes(service, "API", "job slot")
+        return megabytes(service, "API", "worker")
 
     looks, began = [run(1_000)], time.perf_counter()
     looks += [run(5_000) for _ in range(4)]

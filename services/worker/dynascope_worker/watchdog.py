@@ -55,6 +55,7 @@ class Watchdog:
         self._attempt = Attempt(job, self._process.memory_info().rss)
         # Should a job hold the GIL, SIGALRM ends the process. Celery's own time limit would
         # leave a timer in the parent for each job, until that limit had passed.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(int(min(self._settings.max_job_seconds + _BACKSTOP_SECONDS, _LONGEST_ALARM)))
         try:
             yield self._attempt
