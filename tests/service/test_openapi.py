@@ -62,8 +62,6 @@ def test_schemathesis_finds_no_500_and_no_mismatch(tmp_path):
         options = [
             "--checks",
             checks,
-            "--phases",
-            "examples,fuzzing",
             "--max-examples",
             "15",
             "--seed",

@@ -28,6 +28,11 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         ("503", "Redis or the store is down or full. Try again after `Retry-After` seconds."),
     )
 }
+RESPONSES["400"] = {
+    "description": "The request is malformed. If it is not HTTP, or its address is over 64 kB, "
+    "the web server says so in plain text before any route sees it.",
+    "content": RESPONSES["4XX"]["content"] | {"text/plain": {}},
+}
 
 
 def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
