@@ -6,14 +6,14 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL := $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
-.PHONY: install serve test lint bench openapi constraints redis browser
+.PHONY: install serve test lint bench openapi constraints redis test-programs
 
 install: .venv/installed
 
 serve: .venv/installed redis
 	@exec $(BIN)/dynascope serve $(ARGS)
 
-test: .venv/installed-test redis browser
+test: .venv/installed-test redis test-programs
 	@$(BIN)/dynascope compile
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
@@ -44,8 +44,11 @@ ifndef DYNASCOPE_REDIS_URL
 	if command -v brew >/dev/null; then brew install redis; else $(APT_INSTALL) redis-server; fi
 endif
 
-browser:
-	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || { $(APT_INSTALL) chromium; }
+# Each is PROGRAM:PACKAGE. The tests fetch their other programs from conda-forge.
+test-programs:
+	@for wanted in chromium:chromium promtool:prometheus; do \
+		command -v $${wanted%:*} >/dev/null || ! command -v apt-get >/dev/null || \
+		{ $(APT_INSTALL) $${wanted#*:}; } || exit; done
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv || { $(APT_INSTALL) python3-venv && $(PYTHON) -m venv .venv; }

@@ -21,11 +21,6 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 KEY = "key-for-prometheus"
 
 
-def program(name):
-    prometheus = find_program(["prometheus"], "prometheus", "Install it, or micromamba.")
-    return str(Path(prometheus).with_name(name))
-
-
 class Receiver:
     def __init__(self):
         self.status, self.calls = 204, []
@@ -99,7 +94,7 @@ def test_the_shipped_configuration_and_rules_pass_promtool(tmp_path):
     shutil.copytree(DEPLOY, tmp_path, dirs_exist_ok=True)
     (tmp_path / "dynascope-key").touch()
     for check in (["check", "config", "prometheus.yml"], ["test", "rules", "alerts.test.yml"]):
-        ended = subprocess.run([program("promtool"), *check], cwd=tmp_path, capture_output=True)
+        ended = subprocess.run(["promtool", *check], cwd=tmp_path, capture_output=True)
         assert ended.returncode == 0, ended
 
 
@@ -142,9 +137,10 @@ def test_a_change_fires_the_alert_and_the_webhook_through_a_restart(service, rec
 
     with loopback_server(exporter) as target:
         configure(tmp_path, service, target)
+        prometheus = find_program(["prometheus"], "prometheus", "Install it, or micromamba.")
         # Debian's build would otherwise take the machine's own configuration and data.
         files = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
-        with Program([program("prometheus"), f"--web.listen-address={address}", *files], tmp_path):
+        with Program([prometheus, f"--web.listen-address={address}", *files], tmp_path):
             eventually(lambda: service.get(url)["state"] == "steady")
             receiver.status, exporter.is_noise = 503, True
             eventually(lambda: service.get(url)["state"] == "changed")
