@@ -15,7 +15,8 @@ serve: .venv/installed redis
 
 test: .venv/installed-test redis test-programs
 	@$(BIN)/dynascope compile
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .
@@ -44,11 +45,13 @@ ifndef DYNASCOPE_REDIS_URL
 	if command -v brew >/dev/null; then brew install redis; else $(APT_INSTALL) redis-server; fi
 endif
 
-# Each is PROGRAM:PACKAGE. The tests fetch their other programs from conda-forge.
-test-programs:
-	@for wanted in chromium:chromium promtool:prometheus; do \
-		command -v $${wanted%:*} >/dev/null || ! command -v apt-get >/dev/null || \
-		{ $(APT_INSTALL) $${wanted#*:}; } || exit; done
+# The tests fetch their other programs from conda-forge. promtool is only unpacked, because
+# installing Debian's package would start a Prometheus that listens on the network.
+test-programs: | $(BIN)/uv
+	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || { $(APT_INSTALL) chromium; }
+	@command -v promtool >/dev/null || [ -x $(BIN)/promtool ] || ! command -v apt-get >/dev/null || { \
+		cd .venv && $(SUDO) apt-get update -qq && apt-get download -qq prometheus && \
+		dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x -C bin --strip-components=3 ./usr/bin/promtool; }
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv || { $(APT_INSTALL) python3-venv && $(PYTHON) -m venv .venv; }
