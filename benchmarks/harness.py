@@ -7,8 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-HEADER = ["work", "Dynascope", "peer", "its time", "ratio"]
-_LONG_ENOUGH = 1.0
+HEADER = ["work", "Dynascope", "peers: their time, and the ratio"]
 _MOST_ROUNDS = 50
 
 
@@ -23,17 +22,13 @@ class Race:
 
     def rows(self) -> list[str]:
         our_time, our_answer = best_time(self.ours)
-        rows = []
+        peers = []
         for name, peer in self.peers.items():
             their_time, their_answer = best_time(peer)
             if self.agree and not self.agree(our_answer, their_answer):
                 raise AssertionError(f"{self.work}: the answer of {name} differs from ours.")
-            ratio = their_time / our_time
-            rows.append(
-                f"| {self.work} | {shown(our_time)} | {name} | {shown(their_time)} "
-                f"| {ratio:,.{1 if ratio < 20 else 0}f}x |"
-            )
-        return rows or [f"| {self.work} | {shown(our_time)} | | | |"]
+            peers.append(f"{name} {shown(their_time)}, **{times(their_time / our_time)}**")
+        return [f"| {self.work} | {shown(our_time)} | {'; '.join(peers)} |"]
 
 
 @dataclass(frozen=True)
@@ -44,19 +39,20 @@ class Figure:
     measure: Callable[[], str]
 
     def rows(self) -> list[str]:
-        return [f"| {self.work} | {self.measure()} | | | |"]
+        return [f"| {self.work} | {self.measure()} | |"]
 
 
-def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The shortest of several runs, and the answer. Only a very long run goes unrepeated."""
-    times: list[float] = []
-    while len(times) < _MOST_ROUNDS and (
-        sum(times[1:]) < _LONG_ENOUGH and sum(times) < 30 * _LONG_ENOUGH
-    ):
+def best_time(work: Callable[[], Any], seconds: float = 1) -> tuple[float, Any]:
+    """The shortest run of those that fill `seconds` after the first, and the answer.
+
+    A first run may hold a peer's compiling, so only one of over half a minute goes unrepeated.
+    """
+    runs: list[float] = []
+    while len(runs) < _MOST_ROUNDS and sum(runs[1:]) < seconds and sum(runs) < 30:
         start = time.perf_counter()
         answer = work()
-        times.append(time.perf_counter() - start)
-    return min(times), answer
+        runs.append(time.perf_counter() - start)
+    return min(runs), answer
 
 
 def peak_memory(setup: str, work: str) -> tuple[float, float]:
@@ -71,6 +67,10 @@ def peak_memory(setup: str, work: str) -> tuple[float, float]:
     output = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE)
     idle, peak = output.stdout.split()[-2:]
     return int(idle) * 1024 / 1e6, int(peak) * 1024 / 1e6
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.{2 if ratio < 1 else 1 if ratio < 20 else 0}f}x"
 
 
 def shown(seconds: float) -> str:
