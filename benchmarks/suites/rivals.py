@@ -1,4 +1,4 @@
-"""Every analysis in the library, beside its fastest peer and plain NumPy, on every kind of series."""
+"""Every analysis beside its fastest peer and plain NumPy, on every kind of series."""
 
 import sys
 from collections.abc import Iterator
