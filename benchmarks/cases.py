@@ -51,12 +51,16 @@ class Case:
     def values(self):
         return self.contest.arrange(kinds()[self.kind][: self.length])
 
+    @property
+    def fitted_to(self):
+        return self.values[:FITTED], self.contest.fit if self.settings == "fixed" else {}
+
     @cached_property
     def params(self):
         params = dict(self.contest.fixed) if self.settings == "fixed" else {}
         if "model" in self.analysis.parameters.model_fields:
-            fit = self.contest.fit if self.settings == "fixed" else {}
-            params["model"] = dynascope.tensor_fit(self.values[:FITTED], **fit).model
+            values, settings = self.fitted_to
+            params["model"] = dynascope.tensor_fit(values, **settings).model
         return params | ({} if self.analysis.takes_series else {"length": self.length})
 
     @property

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,31 +28,42 @@ class Race:
             if self.agree and not self.agree(our_answer, their_answer):
                 raise AssertionError(f"{self.work}: the answer of {name} differs from ours.")
             peers.append(f"{name} {shown(their_time)}, **{times(their_time / our_time)}**")
-        return [f"| {self.work} | {shown(our_time)} | {'; '.join(peers)} |"]
+        return [row(self.work, shown(our_time), "; ".join(peers))]
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A measurement that is not a race, such as a peak of memory or a score."""
+    """A measurement that is not a race, such as a peak of memory."""
 
     work: str
     measure: Callable[[], str]
 
     def rows(self) -> list[str]:
-        return [f"| {self.work} | {self.measure()} | |"]
+        return [row(self.work, self.measure())]
 
 
-def best_time(work: Callable[[], Any], seconds: float = 1) -> tuple[float, Any]:
+class Score(Figure):
+    """A figure of accuracy. It stands on its method's page, not on that of the benchmarks."""
+
+
+def best_time(
+    work: Callable[[], Any], seconds: float = 1, alone_after: float = 30
+) -> tuple[float, Any]:
     """The shortest run of those that fill `seconds` after the first, and the answer.
 
-    A first run may hold a peer's compiling, so only one of over half a minute goes unrepeated.
+    A first run may hold a peer's compiling, so it stands alone only after `alone_after` seconds.
     """
     runs: list[float] = []
-    while len(runs) < _MOST_ROUNDS and sum(runs[1:]) < seconds and sum(runs) < 30:
+    while len(runs) < _MOST_ROUNDS and sum(runs[1:]) < seconds and sum(runs) < alone_after:
         start = time.perf_counter()
         answer = work()
         runs.append(time.perf_counter() - start)
     return min(runs), answer
+
+
+def warm_time(work: Callable[[], Any]) -> tuple[float, Any]:
+    """Like `best_time`, but quicker, for work that has nothing left to compile."""
+    return best_time(work, seconds=0.2, alone_after=0.3)
 
 
 def peak_memory(setup: str, work: str) -> tuple[float, float]:
@@ -67,6 +78,16 @@ def peak_memory(setup: str, work: str) -> tuple[float, float]:
     output = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE)
     idle, peak = output.stdout.split()[-2:]
     return int(idle) * 1024 / 1e6, int(peak) * 1024 / 1e6
+
+
+def row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def span(values: Iterable[float], written: Callable[[float], str]) -> str:
+    """The least and the greatest."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(map(written, ordered[:1] + ordered[-1:])))
 
 
 def times(ratio: float) -> str:

@@ -1,5 +1,6 @@
 """Real Dynascope processes on loopback, for tests and benchmarks."""
 
+import json
 import os
 import socket
 import subprocess
@@ -18,19 +19,26 @@ T = TypeVar("T")
 DYNASCOPE = [sys.executable, "-m", "dynascope_cli"]
 
 
+def analyze(analysis: str, params: dict[str, Any], *arguments: object) -> dict[str, Any]:
+    """What `dynascope analyze --json` prints."""
+    given = [f"-p{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in params.items()]
+    command = [*DYNASCOPE, "analyze", "--json", "-a", analysis, *given, *map(str, arguments)]
+    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
-def eventually(condition: Callable[[], T], seconds: float = 45) -> T:
+def eventually(condition: Callable[[], T], seconds: float = 45, pause: float = 0.05) -> T:
     """The first true value that `condition` returns. Failing to connect counts as false."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(httpx.TransportError):
             if value := condition():
                 return value
-        time.sleep(0.05)
+        time.sleep(pause)
     raise TimeoutError(f"{condition} did not hold within {seconds} s.")
 
 

@@ -1,8 +1,6 @@
-"""Every analysis with its default settings, on six kinds of series, by each way of calling it."""
+"""Every analysis, on every kind of series, by each way of calling it."""
 
 import json
-import subprocess
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,139 +9,115 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-import dynascope
-from benchmarks.harness import peak_memory, shown
-from benchmarks.processes import DYNASCOPE, Service
+from benchmarks.cases import LARGE, SETTINGS, SMALL, Case, cases
+from benchmarks.harness import peak_memory, row, shown, span, times, warm_time
+from benchmarks.processes import Service, analyze
+from dynascope.archive import Stored
 from dynascope.catalogue import CATALOGUE
 
-SMALL, LARGE = 2_000, 10**6
 HEADER = [
     "analysis",
-    "library, 2,000 points",
-    "library, 1e6 points",
-    "slowest kind",
-    "growth from 1e5",
+    "settings",
+    "library, 2,000",
+    "library, 1e6",
+    "growth",
     "memory",
-    "HTTP, 2,000 / 1e6",
-    "command, 2,000 / 1e6",
+    "fixed runs",
+    "HTTP, 2,000",
+    "HTTP, 1e6",
+    "command, 2,000",
+    "command, 1e6",
 ]
 
 
-def kinds() -> dict[str, np.ndarray]:
-    def simulated(system, **params):
-        return dynascope.simulate(system, length=LARGE, seed=23, **params).values
-
-    chaos = simulated("mackey_glass")
-    return {
-        "chaotic": chaos,
-        "periodic": simulated("sine", period=47.3, noise=0.02),
-        "noisy": simulated("ar1", phi=0.6),
-        "quantised": np.round(8 * simulated("henon")),
-        "gappy": simulated("rossler", missing=0.02),
-        "eight channels": np.column_stack([np.roll(chaos, 1_000 * shift) for shift in range(8)]),
-    }
-
-
 def entries() -> Iterator["Row"]:
-    series = kinds()
     with TemporaryDirectory() as folder, Service(Path(folder), workers=1) as service:
         for name in CATALOGUE:
-            yield Row(name, series, service)
-
-
-def seconds(work):
-    """The shortest of up to five runs; one that takes over a second is not repeated."""
-    times = []
-    while len(times) < 5 and sum(times) < 1:
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
+            for settings in SETTINGS:
+                yield Row(name, settings, service)
 
 
 @dataclass(frozen=True)
-class Case:
-    """One analysis of one series. One that needs a model gets one fitted to the series' start."""
+class Timing:
+    """One case's seconds by each way. `resolved` is the library, given the settings it chose."""
 
-    name: str
-    values: np.ndarray
-
-    @property
-    def analysis(self):
-        return CATALOGUE[self.name]
-
-    def params(self, fit):
-        takes = self.analysis.parameters.model_fields
-        model = {"model": fit(self.values[:20_000])} if "model" in takes else {}
-        return model | ({} if self.analysis.takes_series else {"length": len(self.values)})
-
-    def library(self):
-        params = self.params(lambda values: dynascope.tensor_fit(values).model)
-        return seconds(
-            partial(self.analysis, *[self.values][: self.analysis.takes_series], **params)
-        )
-
-    def http(self, service):
-        def fit(values):
-            return service.run("tensor_fit", series=service.upload(values))["result"]["model"]
-
-        series = service.upload(self.values) if self.analysis.takes_series else None
-        return seconds(partial(service.run, self.name, series=series, params=self.params(fit)))
-
-    def saved(self, folder):
-        def fit(values):
-            dynascope.tensor_fit(values).model.save(folder / "model.npz")
-            return str(folder / "model.npz")
-
-        np.save(folder / "values.npy", self.values)
-        return str(folder / "values.npy"), self.params(fit)
-
-    def command(self, folder):
-        file, params = self.saved(folder)
-        arguments = [file][: self.analysis.takes_series] + [f"-p{k}={v}" for k, v in params.items()]
-        command = [*DYNASCOPE, "analyze", "--analysis", self.name, "--json", *arguments]
-        return seconds(partial(subprocess.run, command, check=True, capture_output=True))
-
-    def megabytes(self, folder):
-        file, params = self.saved(folder)
-        idle, peak = peak_memory(
-            "import dynascope, numpy; from dynascope.warming import load_kernels; load_kernels()\n"
-            f"values, params = numpy.load({file!r}), {json.dumps(params)}\n"
-            "if 'model' in params: params['model'] = dynascope.Model.load(params['model'])",
-            f"with dynascope.execution(threads=1): dynascope.{self.name}"
-            f"({'values, ' * self.analysis.takes_series}**params)",
-        )
-        return peak - idle
+    case: Case
+    library: float
+    resolved: float
+    http: float
+    command: float
 
 
 @dataclass(frozen=True)
 class Row:
-    work: str
-    series: dict[str, np.ndarray]
+    name: str
+    settings: str
     service: Service
 
+    @property
+    def work(self) -> str:
+        return f"{self.name} {self.settings}"
+
     def rows(self) -> list[str]:
-        several = CATALOGUE[self.work].declared.several_channels
-        series = {
-            kind: values for kind, values in self.series.items() if several or values.ndim == 1
-        }
-        small, tenth, large = (
-            {kind: Case(self.work, values[:length]).library() for kind, values in series.items()}
-            for length in (SMALL, LARGE // 10, LARGE)
+        small, large = (
+            [self.timing(case) for case in cases(self.name, self.settings, length)]
+            for length in (SMALL, LARGE)
         )
-        slowest = max(large, key=large.get)
-        cases = [Case(self.work, series[slowest][:length]) for length in (SMALL, LARGE)]
-        folder = self.service.folder
-        cells = [
-            f"`{self.work}`",
-            *(
-                f"{shown(min(times.values()))} to {shown(max(times.values()))}"
-                for times in (small, large)
-            ),
-            slowest,
-            f"{max(large[kind] / tenth[kind] for kind in series):.1f}x",
-            f"{cases[1].megabytes(folder):.0f} MB",
-            " / ".join(shown(case.http(self.service)) for case in cases),
-            " / ".join(shown(case.command(folder)) for case in cases),
-        ]
-        return [f"| {' | '.join(cells)} |"]
+        tenth = [warm_time(case.call)[0] for case in cases(self.name, self.settings, LARGE // 10)]
+        growth = max(timing.library / seconds for timing, seconds in zip(large, tenth, strict=True))
+        slowest = max(large, key=lambda timing: timing.library).case
+        choosing = max(timing.library / timing.resolved for timing in small + large)
+
+        def spans(way):
+            return [span((getattr(t, way) for t in timings), shown) for timings in (small, large)]
+
+        cells = [*spans("library"), times(growth), f"{self.megabytes(slowest):.0f} MB"]
+        cells += [f"{choosing:.1f}" if self.settings == "default" else ""]
+        return [row(f"`{self.name}`", self.settings, *cells, *spans("http"), *spans("command"))]
+
+    def timing(self, case: Case) -> Timing:
+        library, result = warm_time(case.call)
+        resolved = library
+        if self.settings == "default":
+            resolved, _ = warm_time(partial(case.call, **result.params))
+        http, job = self.over_http(case)
+        command, printed = self.by_command(case)
+        for field, expected in json.loads(result.model_dump_json()).items():
+            is_an_id = isinstance(getattr(result, field), Stored)
+            if not is_an_id and not expected == job["result"][field] == printed["result"][field]:
+                raise AssertionError(f"{case}: the three ways differ in `{field}`.")
+        return Timing(case, library, resolved, http, command)
+
+    def over_http(self, case: Case):
+        service, params = self.service, case.params
+        if "model" in params:
+            values, settings = case.fitted_to
+            fit = service.run("tensor_fit", series=service.upload(values), params=settings)
+            params = params | {"model": fit["result"]["model"]}
+        series = service.upload(case.values) if case.analysis.takes_series else None
+        return warm_time(partial(service.run, case.name, series=series, params=params))
+
+    def by_command(self, case: Case):
+        file, params = self.saved(case)
+        files = [file] if case.analysis.takes_series else []
+        return warm_time(partial(analyze, case.name, params, *files))
+
+    def megabytes(self, case: Case) -> float:
+        file, params = self.saved(case)
+        idle, peak = peak_memory(
+            "import dynascope, numpy; from dynascope.warming import load_kernels; load_kernels()\n"
+            f"values, params = numpy.load({file!r}), {params!r}\n"
+            "if 'model' in params: params['model'] = dynascope.Model.load(params['model'])",
+            f"with dynascope.execution(threads=1): dynascope.{case.name}"
+            f"({'values, ' * case.analysis.takes_series}**params)",
+        )
+        return peak - idle
+
+    def saved(self, case: Case):
+        """The case as another process takes it: the values' file, and the parameters."""
+        values, model = (str(self.service.folder / name) for name in ("values.npy", "model.npz"))
+        np.save(values, case.values)
+        if "model" not in case.params:
+            return values, case.params
+        case.params["model"].save(model)
+        return values, case.params | {"model": model}

@@ -7,11 +7,10 @@ from functools import cache
 
 from benchmarks.cases import SETTINGS, SMALL, Case, cases
 from benchmarks.contests import Rival, contest_of
-from benchmarks.harness import best_time, shown, times
+from benchmarks.harness import best_time, row, shown, span, times, warm_time
 from dynascope.catalogue import CATALOGUE
 
-HEADER = ["analysis", "rival", "settings", "2,000 points", "large input", "least on"]
-BRIEFLY = 0.2
+HEADER = ["analysis", "rival", "settings", "2,000 points", "large input", "its length", "least on"]
 
 
 def entries() -> Iterator["Row"]:
@@ -24,7 +23,7 @@ def entries() -> Iterator["Row"]:
 
 @cache
 def ours(case: Case):
-    return best_time(case.call, BRIEFLY)
+    return warm_time(case.call)
 
 
 @dataclass(frozen=True)
@@ -42,22 +41,19 @@ class Row:
         if not small and not large:
             return []
         least = min((small | large).items(), key=lambda item: item[1])[0].kind
-        cells = [span(small), f"{span(large)} at {self.rival.longest:,}", least]
-        return [f"| `{self.name}` | {self.rival.name} | {self.settings} | {' | '.join(cells)} |"]
+        spans = (span(ratios.values(), times) for ratios in (small, large))
+        size = f"{self.rival.longest:,}"
+        return [row(f"`{self.name}`", self.rival.name, self.settings, *spans, size, least)]
 
     def ratios(self, length: int) -> dict[Case, float]:
         ratios = {}
         for case in cases(self.name, self.settings, length):
             our_time, result = ours(case)
             if work := self.rival.prepare(case.values, result.params):
-                their_time, answer = best_time(work, BRIEFLY)
+                # Whatever a rival compiles, it does so on the small input.
+                their_time, answer = best_time(work, 0.2) if length == SMALL else warm_time(work)
                 if not self.rival.agree(result, answer):
                     raise AssertionError(f"{case}: the answer of {self.rival.name} differs.")
                 ratios[case] = their_time / our_time
                 print(case, shown(our_time), self.rival.name, shown(their_time), file=sys.stderr)
         return ratios
-
-
-def span(ratios: dict[Case, float]) -> str:
-    ends = dict.fromkeys(times(end(ratios.values())) for end in (min, max) if ratios)
-    return " to ".join(ends)
