@@ -7,9 +7,9 @@ import numpy as np
 import dynascope
 from benchmarks import literal_tensor as literal
 from benchmarks.harness import Figure, Race, peak_memory
-from dynascope.tensor.ants import AntOptions, ant_tensor
-from dynascope.tensor.counting import count_tensor
-from dynascope.tensor.walks import POOLING
+from dynascope.tensor.relational.ants import AntOptions, ant_tensor
+from dynascope.tensor.relational.counting import count_tensor
+from dynascope.tensor.relational.walks import POOLING
 
 GAPS = [1, 2, 3]
 

@@ -12,22 +12,22 @@ from dynascope.examples import example_series
 from dynascope.execution import stage
 from dynascope.parameters import Auto, Seed
 from dynascope.series import Series
-from dynascope.tensor.ants import AntOptions
-from dynascope.tensor.cell_maps import LONGEST_DELAY
-from dynascope.tensor.doubts import about_holes, about_winner
 from dynascope.tensor.fit_result import Fit
+from dynascope.tensor.forecasting.rehearsal import calibrate
 from dynascope.tensor.grid import MOST_BINS, complete
-from dynascope.tensor.growing import habits_of
-from dynascope.tensor.judge import Judge
+from dynascope.tensor.judging.judge import Judge
+from dynascope.tensor.judging.split import Split
+from dynascope.tensor.maps.cell_maps import LONGEST_DELAY
+from dynascope.tensor.maps.season import LONGEST_PERIOD
 from dynascope.tensor.model import Method, Model
 from dynascope.tensor.motifs import commonest_motifs
-from dynascope.tensor.periods import Periods
-from dynascope.tensor.rehearsal import calibrate
-from dynascope.tensor.relational import LONGEST_GAP, LONGEST_PATTERN, Tensor
-from dynascope.tensor.request import Request, Search
-from dynascope.tensor.search import BUDGETS, Trial, first_sound, most_faithful
-from dynascope.tensor.season import LONGEST_PERIOD
-from dynascope.tensor.split import Split
+from dynascope.tensor.regenerating.growing import habits_of
+from dynascope.tensor.relational.ants import AntOptions
+from dynascope.tensor.relational.tensor import LONGEST_GAP, LONGEST_PATTERN, Tensor
+from dynascope.tensor.search.doubts import about_holes, about_winner
+from dynascope.tensor.search.periods import Periods
+from dynascope.tensor.search.request import Request, Search
+from dynascope.tensor.search.trials import BUDGETS, Trial, first_sound, most_faithful
 
 PAPER = "Gromov et al., Generalized relational tensors for chaotic time series, PeerJ Comput. Sci."
 _MOTIF_SAMPLES = 200_000

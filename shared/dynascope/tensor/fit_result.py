@@ -13,8 +13,8 @@ from dynascope.tensor.fidelity import Fidelity
 from dynascope.tensor.figures import draw_fidelity, draw_motifs
 from dynascope.tensor.model import Model
 from dynascope.tensor.motifs import Motif
-from dynascope.tensor.relational import Tensor
-from dynascope.tensor.search import Candidate
+from dynascope.tensor.relational.tensor import Tensor
+from dynascope.tensor.search.trials import Candidate
 
 _NAMES = {"count": "a counted tensor", "ants": "a tensor filled by ants", "cell_maps": "cell maps"}
 

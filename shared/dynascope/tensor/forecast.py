@@ -15,9 +15,9 @@ from dynascope.result import Part, Result
 from dynascope.series import Series
 from dynascope.tensor.figures import ForecastScene, draw_forecast
 from dynascope.tensor.fit import PAPER, example_model
+from dynascope.tensor.forecasting.outlook import look_ahead, usual_paths
+from dynascope.tensor.forecasting.track_record import CHECK_PATHS, CHECKS, track_record
 from dynascope.tensor.model import Model
-from dynascope.tensor.outlook import look_ahead, usual_paths
-from dynascope.tensor.track_record import CHECK_PATHS, CHECKS, track_record
 from dynascope.time_axis import TimeAxis
 
 _MOST_NUMBERS = 30_000_000

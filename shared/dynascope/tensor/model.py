@@ -9,10 +9,10 @@ from pydantic import Field, ValidationError, model_validator
 from dynascope.archive import Stored
 from dynascope.errors import InputError, explain
 from dynascope.series import Series
-from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.grid import Grid
-from dynascope.tensor.habits import Habits
-from dynascope.tensor.relational import Tensor
+from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.regenerating.habits import Habits
+from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.stored import Matrix, Piece, require
 from dynascope.time_axis import TimeAxis
 

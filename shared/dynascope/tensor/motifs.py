@@ -7,9 +7,9 @@ from dynascope.arrays import FloatRows, Floats
 from dynascope.embedding.lag import choose_lag
 from dynascope.errors import InputError
 from dynascope.result import Part
-from dynascope.tensor.cell_maps import CellMaps
-from dynascope.tensor.counting import count_tensor
-from dynascope.tensor.relational import LONGEST_GAP, Tensor
+from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.relational.counting import count_tensor
+from dynascope.tensor.relational.tensor import LONGEST_GAP, Tensor
 from dynascope.time_axis import TimeAxis
 
 _BINS, _LENGTH = 6, 5

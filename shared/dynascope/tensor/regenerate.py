@@ -15,9 +15,9 @@ from dynascope.result import Result
 from dynascope.series import Series
 from dynascope.tensor.figures import draw_regenerated
 from dynascope.tensor.fit import PAPER, example_model
-from dynascope.tensor.growing import Walk, grow
 from dynascope.tensor.model import Model
-from dynascope.tensor.relational import BinValue, Tensor
+from dynascope.tensor.regenerating.growing import Walk, grow
+from dynascope.tensor.relational.tensor import BinValue, Tensor
 
 
 class Regeneration(Result):

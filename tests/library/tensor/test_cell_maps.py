@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import dynascope
-from dynascope.tensor import map_steps
-from dynascope.tensor.cell_maps import input_offsets, scaled
-from dynascope.tensor.map_fitting import _slopes, fit_cell_maps
-from dynascope.tensor.season import Season
+from dynascope.tensor.maps import map_steps
+from dynascope.tensor.maps.cell_maps import input_offsets, scaled
+from dynascope.tensor.maps.map_fitting import _slopes, fit_cell_maps
+from dynascope.tensor.maps.season import Season
 
 
 def terms_of(inputs, curved):

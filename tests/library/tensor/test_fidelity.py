@@ -9,8 +9,8 @@ from benchmarks.literal_tensor import quantise
 from dynascope.ordinal.entropy import entropy_and_complexity
 from dynascope.tensor import assess
 from dynascope.tensor.fidelity import is_replay
-from dynascope.tensor.replay import Memory
-from dynascope.tensor.split import Split
+from dynascope.tensor.judging.replay import Memory
+from dynascope.tensor.judging.split import Split
 
 
 @pytest.fixture(scope="module")

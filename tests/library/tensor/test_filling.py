@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import dynascope
 from benchmarks import literal_tensor as literal
-from dynascope.tensor.ants import AntOptions, ant_tensor
-from dynascope.tensor.counting import count_tensor
+from dynascope.tensor.relational.ants import AntOptions, ant_tensor
+from dynascope.tensor.relational.counting import count_tensor
 
 
 def fit(values, **params):

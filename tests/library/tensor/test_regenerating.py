@@ -3,10 +3,10 @@ import pytest
 
 import dynascope
 from benchmarks import literal_tensor as literal
-from dynascope.tensor import walks
-from dynascope.tensor.counting import count_tensor
-from dynascope.tensor.growing import _grow_blocks, grow
-from dynascope.tensor.habits import Habits
+from dynascope.tensor.regenerating.growing import _grow_blocks, grow
+from dynascope.tensor.regenerating.habits import Habits
+from dynascope.tensor.relational import walks
+from dynascope.tensor.relational.counting import count_tensor
 
 
 @pytest.mark.parametrize(

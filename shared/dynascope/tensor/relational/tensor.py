@@ -12,8 +12,8 @@ from pydantic import model_validator
 from dynascope.arrays import FloatRows
 from dynascope.errors import InputError, TooLargeError
 from dynascope.tensor.grid import HOLE, Grid, sums_by
+from dynascope.tensor.relational.trie import Trie, build_trie
 from dynascope.tensor.stored import CodeRows, Codes, Matrix, Piece, Vector, require, within
-from dynascope.tensor.trie import Trie, build_trie
 
 LONGEST_GAP = 10_000
 LONGEST_PATTERN = 12

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dynascope.arrays import FloatRows
 from dynascope.execution import report_progress
 from dynascope.kernel import kernel
-from dynascope.tensor.relational import (
+from dynascope.tensor.relational.tensor import (
     Entries,
     Symbolised,
     Tensor,

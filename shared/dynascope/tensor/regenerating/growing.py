@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
 from dynascope.execution import report_progress
-from dynascope.tensor import walks
-from dynascope.tensor.cell_maps import CellMaps, departures, scaled
-from dynascope.tensor.habits import Habits
-from dynascope.tensor.relational import BinValue, Tensor
+from dynascope.tensor.maps.cell_maps import CellMaps, departures, scaled
+from dynascope.tensor.regenerating.habits import Habits
+from dynascope.tensor.relational import walks
+from dynascope.tensor.relational.tensor import BinValue, Tensor
 from dynascope.tensor.stored import Codes, Matrix
 
 Walk = Literal["sequential", "ants"]

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from dynascope.arrays import FloatRows
-from dynascope.tensor import map_steps
 from dynascope.tensor.grid import Grid
-from dynascope.tensor.map_steps import LINEAR, ROOT, Stepper
-from dynascope.tensor.season import Season
+from dynascope.tensor.maps import map_steps
+from dynascope.tensor.maps.map_steps import LINEAR, ROOT, Stepper
+from dynascope.tensor.maps.season import Season
 from dynascope.tensor.stored import Codes, Matrices, Matrix, Piece, require, within
 
 LONGEST_DELAY = 100_000

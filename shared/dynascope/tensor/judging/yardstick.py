@@ -21,8 +21,8 @@ from dynascope.tensor.fidelity import (
     ForecastErrors,
     is_replay,
 )
-from dynascope.tensor.replay import Memory
-from dynascope.tensor.split import Split
+from dynascope.tensor.judging.replay import Memory
+from dynascope.tensor.judging.split import Split
 from dynascope.tensor.stored import Matrix, Times
 
 STEPS_AHEAD = 10

@@ -7,8 +7,9 @@ import scipy
 
 from dynascope.arrays import FloatRows
 from dynascope.errors import InputError
-from dynascope.tensor import map_steps
-from dynascope.tensor.cell_maps import (
+from dynascope.tensor.grid import Grid, complete, rank
+from dynascope.tensor.maps import map_steps
+from dynascope.tensor.maps.cell_maps import (
     NORMAL_KNOTS,
     CellMaps,
     departures,
@@ -16,9 +17,8 @@ from dynascope.tensor.cell_maps import (
     scaled,
     term_count,
 )
-from dynascope.tensor.grid import Grid, complete, rank
-from dynascope.tensor.map_steps import LINEAR, ROOT, Places
-from dynascope.tensor.season import Season
+from dynascope.tensor.maps.map_steps import LINEAR, ROOT, Places
+from dynascope.tensor.maps.season import Season
 from dynascope.tensor.stored import Codes, Matrices, Matrix, Vector
 
 WINDOWS_PER_INPUT = 3

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
-from dynascope.tensor import map_steps
-from dynascope.tensor.cell_maps import CellMaps, scaled
-from dynascope.tensor.season import Season
+from dynascope.tensor.maps import map_steps
+from dynascope.tensor.maps.cell_maps import CellMaps, scaled
+from dynascope.tensor.maps.season import Season
 from dynascope.tensor.stored import Matrices, Matrix, Times
 
 _SPARE_LOOKBACK = 20

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
+from dynascope.tensor.forecasting.outlook import Outlook, look_ahead, upper_quantile
 from dynascope.tensor.model import Model
-from dynascope.tensor.outlook import Outlook, look_ahead, upper_quantile
 from dynascope.tensor.stored import Matrices, Matrix, Times
 
 CHECKS, CHECK_PATHS = 16, 16

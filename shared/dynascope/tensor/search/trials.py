@@ -11,13 +11,13 @@ from dynascope.arrays import FloatRows
 from dynascope.errors import InputError
 from dynascope.execution import parallel_map, report_progress, stage
 from dynascope.result import Part
-from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.fidelity import Fidelity
-from dynascope.tensor.growing import habits_of
-from dynascope.tensor.habits import Habits
-from dynascope.tensor.judge import Judge, Sample
-from dynascope.tensor.recipes import Recipe
-from dynascope.tensor.relational import Tensor
+from dynascope.tensor.judging.judge import Judge, Sample
+from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.regenerating.growing import habits_of
+from dynascope.tensor.regenerating.habits import Habits
+from dynascope.tensor.relational.tensor import Tensor
+from dynascope.tensor.search.recipes import Recipe
 from dynascope.tensor.stored import Matrix
 
 Law = Tensor | CellMaps

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from dynascope.kernel import kernel
 from dynascope.tensor.grid import HOLE
-from dynascope.tensor.relational import Tensor
+from dynascope.tensor.relational.tensor import Tensor
+from dynascope.tensor.relational.trie import Trie
 from dynascope.tensor.stored import Codes, Matrix
-from dynascope.tensor.trie import Trie
 
 # The n matching contexts are pooled as a product of their conditionals, raised to n ** -POOLING.
 # 1 would be their geometric mean, which is too diffuse; 0 would treat them as independent.

@@ -11,19 +11,24 @@ from dynascope.embedding.lag import choose_lag
 from dynascope.errors import InputError, TooLargeError, TooShortError
 from dynascope.parameters import Auto
 from dynascope.series import Series
-from dynascope.tensor.ants import AntOptions
-from dynascope.tensor.cell_maps import MOST_MAP_BINS, CellMaps, term_count
 from dynascope.tensor.fidelity import MOST_JUDGED_CHANNELS
+from dynascope.tensor.forecasting.rehearsal import CALIBRATED_STEPS, TENSOR_ORIGINS
 from dynascope.tensor.grid import complete
-from dynascope.tensor.judge import FEWEST_SAMPLES
-from dynascope.tensor.map_fitting import MOST_WINDOWS, WINDOWS_PER_INPUT
+from dynascope.tensor.judging.judge import FEWEST_SAMPLES
+from dynascope.tensor.judging.split import FOLDS
+from dynascope.tensor.maps.cell_maps import MOST_MAP_BINS, CellMaps, term_count
+from dynascope.tensor.maps.map_fitting import MOST_WINDOWS, WINDOWS_PER_INPUT
 from dynascope.tensor.model import Method
-from dynascope.tensor.periods import Periods
-from dynascope.tensor.recipes import Recipe, map_recipes, rival_tensor_recipes, tensor_recipes
-from dynascope.tensor.rehearsal import CALIBRATED_STEPS, TENSOR_ORIGINS
-from dynascope.tensor.relational import MOST_PATTERNS, Tensor, most_entries
-from dynascope.tensor.search import BUDGETS
-from dynascope.tensor.split import FOLDS
+from dynascope.tensor.relational.ants import AntOptions
+from dynascope.tensor.relational.tensor import MOST_PATTERNS, Tensor, most_entries
+from dynascope.tensor.search.periods import Periods
+from dynascope.tensor.search.recipes import (
+    Recipe,
+    map_recipes,
+    rival_tensor_recipes,
+    tensor_recipes,
+)
+from dynascope.tensor.search.trials import BUDGETS
 
 Search = Literal["full", "quick", "none"]
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
 from dynascope.execution import parallel_map
-from dynascope.tensor import walks
-from dynascope.tensor.cell_maps import CellMaps
-from dynascope.tensor.map_paths import Paths, map_sampler
-from dynascope.tensor.relational import Tensor
+from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.maps.map_paths import Paths, map_sampler
+from dynascope.tensor.relational import walks
+from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.stored import Matrices, Matrix, Times, Vector
 
 _LONGEST_LEAD = 1_024

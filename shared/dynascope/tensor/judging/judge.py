@@ -7,17 +7,17 @@ import numpy as np
 
 from dynascope.errors import InputError
 from dynascope.series import Series, as_series
-from dynascope.tensor.cell_maps import CellMaps
 from dynascope.tensor.fidelity import MOST_JUDGED_CHANNELS, Fidelity
-from dynascope.tensor.growing import grow
-from dynascope.tensor.habits import Habits
+from dynascope.tensor.forecasting.rehearsal import TENSOR_ORIGINS, rehearse
+from dynascope.tensor.judging.split import Split
+from dynascope.tensor.judging.yardstick import STEPS_AHEAD, Reading, Yardstick
+from dynascope.tensor.maps.cell_maps import CellMaps
 from dynascope.tensor.model import Model
-from dynascope.tensor.periods import Periods, find_periods
-from dynascope.tensor.rehearsal import TENSOR_ORIGINS, rehearse
-from dynascope.tensor.relational import Tensor
-from dynascope.tensor.split import Split
+from dynascope.tensor.regenerating.growing import grow
+from dynascope.tensor.regenerating.habits import Habits
+from dynascope.tensor.relational.tensor import Tensor
+from dynascope.tensor.search.periods import Periods, find_periods
 from dynascope.tensor.stored import Matrix
-from dynascope.tensor.yardstick import STEPS_AHEAD, Reading, Yardstick
 
 FEWEST_SAMPLES = 100
 _FEW_PATTERNS = 4

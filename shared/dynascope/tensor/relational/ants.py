@@ -17,7 +17,7 @@ from dynascope.errors import InputError
 from dynascope.execution import report_progress
 from dynascope.kernel import kernel
 from dynascope.parameters import Auto, Options
-from dynascope.tensor.relational import (
+from dynascope.tensor.relational.tensor import (
     Entries,
     Symbolised,
     Tensor,

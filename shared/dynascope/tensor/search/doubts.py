@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dynascope.series import Series
 from dynascope.tensor.fidelity import ChannelFidelity
-from dynascope.tensor.search import Trial
+from dynascope.tensor.search.trials import Trial
 
 # A characteristic is worth a warning when its error passes both this and three noise floors...
 _NOTABLE_ERROR = 0.25

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from dynascope.arrays import FloatRows
-from dynascope.tensor.ants import AntOptions, ant_tensor
-from dynascope.tensor.cell_maps import CellMaps
-from dynascope.tensor.counting import count_tensor
-from dynascope.tensor.map_fitting import fit_cell_maps
+from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.maps.map_fitting import fit_cell_maps
+from dynascope.tensor.maps.season import Season, phase_count
 from dynascope.tensor.model import Method
-from dynascope.tensor.periods import Periods
-from dynascope.tensor.relational import Tensor
-from dynascope.tensor.season import Season, phase_count
+from dynascope.tensor.relational.ants import AntOptions, ant_tensor
+from dynascope.tensor.relational.counting import count_tensor
+from dynascope.tensor.relational.tensor import Tensor
+from dynascope.tensor.search.periods import Periods
 
 # Bins, pattern length and widest gap. A tensor asked for by name takes the first that does not
 # replay; those that compete with cell maps are small enough to need little pruning.

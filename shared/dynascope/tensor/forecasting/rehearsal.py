@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from dynascope.tensor.cell_maps import CellMaps
-from dynascope.tensor.outlook import Outlook, joined, look_ahead, upper_quantile, usual_paths
-from dynascope.tensor.relational import Tensor
-from dynascope.tensor.split import Split
+from dynascope.tensor.forecasting.outlook import (
+    Outlook,
+    joined,
+    look_ahead,
+    upper_quantile,
+    usual_paths,
+)
+from dynascope.tensor.judging.split import Split
+from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.stored import Matrix, Times
 
 CALIBRATED_STEPS = 24

@@ -1,0 +1,1 @@
+"""Forecasts with a model of either family, and what makes their intervals hold."""

@@ -1,0 +1,1 @@
+"""Measuring a model of either family against data that its fit never saw."""

@@ -1,0 +1,1 @@
+"""New series from a model of either family, kept out of false cycles."""
