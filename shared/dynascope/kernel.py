@@ -1,5 +1,6 @@
 """The one way a hot loop is compiled."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -7,12 +8,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Kernels are serial and release the GIL: threads are spent outside them, and a worker's lease
 # thread keeps running. A kernel reaches compiled code of another file only through that file's
-# module, as in `bits.ones(word)`: see `sources`.
+# module, as in `bits.ones(word)`: see `fingerprint`.
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 KERNELS: list[Any] = []
@@ -36,20 +38,26 @@ def inner_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
-def sources(function: Any) -> list[Path]:
-    """The files that a kernel is compiled from: its own, and sibling modules imported there."""
+def fingerprint(function: Any) -> str:
+    """A digest of a kernel's sources: its own file, and the sibling modules imported there."""
     own = Path(function.__code__.co_filename)
     imported = [found for found in function.__globals__.values() if type(found) is ModuleType]
     files = [Path(vars(module).get("__file__") or "") for module in imported]
-    return [own, *sorted(file for file in files if file.parent == own.parent)]
+    sources = [own, *sorted(file for file in files if file.parent == own.parent)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's own cache notices a change only in the kernel's file."""
+    """numba's cache, with two changes that it has no public way to make. Tests guard both."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        """Start the runtime alone. numba would also load its whole compiler, and scipy.linalg."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
-        borrowed = (file.stat().st_mtime for file in sources(self._py_func)[1:])
-        return (*super()._index_key(signature, codegen), *borrowed)
+        """Go stale with any of the kernel's sources. numba looks only at the kernel's own file."""
+        return (*super()._index_key(signature, codegen), fingerprint(self._py_func))
 
 
 def _compiled(function: Function, **options: object) -> Function:

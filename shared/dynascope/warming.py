@@ -9,12 +9,12 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 import numba
-import platformdirs
+from llvmlite.binding import get_host_cpu_name
 
 from dynascope.catalogue import CATALOGUE
 from dynascope.examples import run_example
 from dynascope.execution import CORES, execution
-from dynascope.kernel import KERNELS, sources
+from dynascope.kernel import KERNELS, fingerprint
 
 
 def kernels_are_compiled() -> bool:
@@ -33,7 +33,6 @@ def compile_kernels(report: Callable[[str, int, int], None]) -> None:
         for count, ended in enumerate(as_completed(pending), start=1):
             ended.result()
             report(pending[ended], count, len(folders))
-    _stamp().parent.mkdir(parents=True, exist_ok=True)
     _stamp().touch()
 
 
@@ -51,8 +50,8 @@ def _folder(function: object) -> str:
 
 
 def _stamp() -> Path:
-    """A file whose name changes with whatever makes numba compile again."""
-    files = sorted({file for kernel in KERNELS for file in sources(kernel.py_func)})
-    state = [sys.version, numba.__version__, *((path, path.stat().st_mtime) for path in files)]
-    folder = numba.config.CACHE_DIR or platformdirs.user_cache_path("dynascope")
-    return Path(folder, "compiled", hashlib.sha256(repr(state).encode()).hexdigest()[:16])
+    """A file in numba's cache, whose name changes with whatever makes numba compile again."""
+    sources = sorted({fingerprint(kernel.py_func) for kernel in KERNELS})
+    state = [sys.version, numba.__version__, get_host_cpu_name(), *sources]
+    digest = hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+    return Path(KERNELS[0].stats.cache_path, f"compiled-{digest}")

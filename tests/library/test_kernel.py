@@ -2,7 +2,10 @@
 
 import importlib
 import os
+import subprocess
 import sys
+
+from dynascope.warming import load_kernels
 
 USER = """
 import borrowed
@@ -28,3 +31,15 @@ def test_a_change_in_an_imported_sibling_compiles_a_kernel_again(tmp_path, monke
         return outcome
 
     assert [run(1), run(1), run(20)] == [(1, 0), (1, 1), (20, 0)]
+
+
+def test_every_cached_kernel_runs_without_the_compiler():
+    load_kernels()
+    script = (
+        "import sys; from dynascope.warming import load_kernels; load_kernels()\n"
+        "print(*sys.modules)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    # numba imports this one with the rest of its compiler, and no kernel has a use for it.
+    assert "numba.np.polynomial" not in ran.stdout.split()
+    assert "numba.core.runtime" in ran.stdout.split()
