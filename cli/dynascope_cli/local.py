@@ -1,6 +1,6 @@
 """Jobs run in this process, by the path that a worker takes, and with no Redis."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -29,8 +29,6 @@ from dynascope_cli.engine import (
 )
 from dynascope_cli.progress import Bar, ending_at_once
 from dynascope_jobs.errors import Problem
-from dynascope_jobs.jobs import request_of
-from dynascope_jobs.report import figure_names, report_html
 from dynascope_jobs.settings import load_settings
 from dynascope_jobs.specs import JobSpec
 from dynascope_jobs.work import find_analysis, params_used, prepare
@@ -84,14 +82,14 @@ class Local:
                 result = work.run()
         except DynascopeError as error:
             job = failed(request, str(error), Problem.of(error).status)
-            return Outcome(job, lambda: report_html(job, {}, name))
+            return Outcome(job, partial(_report, job, {}, name))
         progress(1.0)
         return _succeeded(spec, result, name)
 
 
 def _succeeded(spec: JobSpec, result: Result, name: str | None) -> Outcome:
     makers = {artifact: cache(make) for artifact, make in result.artifacts().items()}
-    job: Document = request_of(spec) | {
+    job: Document = spec.model_dump(mode="json") | {
         "status": "succeeded",
         "progress": 1.0,
         "params": params_used(spec, result),
@@ -109,9 +107,15 @@ def _succeeded(spec: JobSpec, result: Result, name: str | None) -> Outcome:
             made[f"{field}.npz"] = thing.to_bytes
     return Outcome(
         job,
-        lambda: report_html(job, {n: makers[n]() for n in figure_names(makers)}, name),
+        partial(_report, job, makers, name),
         lambda: {file: writing(make) for file, make in (makers | made).items()},
     )
+
+
+def _report(job: Document, makers: Mapping[str, Callable[[], bytes]], source: str | None) -> str:
+    from dynascope_jobs.report import figure_names, report_html
+
+    return report_html(job, {name: makers[name]() for name in figure_names(makers)}, source)
 
 
 def source_of(series: Series, name: str, warnings: Sequence[str] = ()) -> Source:

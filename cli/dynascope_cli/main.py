@@ -1,5 +1,7 @@
 """The commands, and how their errors are told. Each loads the library only when it runs."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated, NoReturn
 
@@ -35,6 +37,7 @@ def _dynascope(
 
 
 def main() -> None:
+    _collect_seldom()
     try:
         sys.exit(app(prog_name="dynascope", standalone_mode=False))
     except typer.TyperException as error:
@@ -46,12 +49,25 @@ def main() -> None:
     except MemoryError:
         _fail("Out of memory. Use a shorter --slice or lighter parameters.")
     except Exception as error:
-        from dynascope import DynascopeError
-        from dynascope_client import ClientError
-
-        if not isinstance(error, DynascopeError | ClientError):
+        if not _is_on_purpose(error):
             raise
         _fail(str(error))
+
+
+def _collect_seldom() -> None:
+    """Imports make many objects and no garbage. Searching them took a third of a short run."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def _is_on_purpose(error: Exception) -> bool:
+    from dynascope_client import ClientError
+
+    if isinstance(error, ClientError):
+        return True
+    from dynascope import DynascopeError
+
+    return isinstance(error, DynascopeError)
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

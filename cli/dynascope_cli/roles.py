@@ -51,7 +51,7 @@ def compile_kernels() -> None:
     from dynascope import warming
 
     if not warming.kernels_are_compiled():
-        say("Compiling the kernels. This happens once, and takes about a minute.")
+        say("Compiling the kernels. This happens once, and takes less than a minute.")
         warming.compile_kernels(lambda name, done, total: say(f"  [{done}/{total}] {name}"))
 
 
