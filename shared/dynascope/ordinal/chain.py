@@ -5,11 +5,14 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from dynascope.arrays import Floats, Integers
+from dynascope.kernel import kernel
+from dynascope.ordinal.graphs import degree_sums
 from dynascope.ordinal.symbols import HOLE, code_batches, window_span
 from dynascope.ordinal.tally import Tally
 from dynascope.result import Part
 
 _WORTH_A_DIGEST = 200_000
+_NO_SYMBOL = np.array([HOLE])
 
 
 class Chain(Part):
@@ -40,16 +43,20 @@ class Chain(Part):
         """Which transitions count as edges of the network."""
         return (self.sources != self.targets) | self_loops  # type: ignore[no-any-return]
 
+    def edge_count(self, self_loops: bool) -> int:
+        return degree_sums(len(self.codes), self.sources, self.targets, self_loops)[0]
+
     def out_degree_variance(self, self_loops: bool) -> float:
         """Worked out in whole numbers, so that equal variances compare as equal."""
-        degrees, nodes = np.bincount(self.sources[self.is_edge(self_loops)]), len(self.codes)
-        return (nodes * int(degrees @ degrees) - int(degrees.sum()) ** 2) / nodes**2
+        nodes = len(self.codes)
+        total, squares = degree_sums(nodes, self.sources, self.targets, self_loops)
+        return (nodes * squares - total**2) / nodes**2
 
 
 def build_chain(values: Floats, dimension: int, lag: int) -> Chain:
     """Count each window's symbol together with the one before; nodes follow from the few pairs."""
     pairs = Tally()
-    arrivals, may_have_ties, previous = [np.empty(0, np.uint8)], False, np.array([HOLE])
+    arrivals, may_have_ties, previous = [np.empty(0, np.uint8)], False, _NO_SYMBOL
     for batch in code_batches(values, dimension, lag):
         numbers = pairs.add(np.concatenate([previous, batch.codes[:-1]]), batch.codes)
         arrivals.append(numbers.astype(np.min_scalar_type(len(pairs))))
@@ -57,21 +64,21 @@ def build_chain(values: Floats, dimension: int, lag: int) -> Chain:
         previous = batch.codes[-1:]
 
     symbols = Tally()
-    ends = np.concatenate([[HOLE], pairs.seconds, pairs.firsts])
-    targets, sources = symbols.add(ends, ends)[1:].reshape(2, -1) - 1  # A hole stays at -1.
-    counts = pairs.counts
-    unbroken = (sources != HOLE) & (targets != HOLE)
+    ends = np.concatenate([_NO_SYMBOL, pairs.seconds, pairs.firsts])
+    ends = symbols.add(ends, ends)[1:] - 1  # A hole, numbered first, is back at -1.
+    entered, left = ends[: len(pairs)], ends[len(pairs) :]
+    visits, sources, targets, counts = _link(len(symbols) - 1, left, entered, pairs.counts)
     return Chain(
         codes=symbols.firsts[1:],
-        visits=np.bincount(targets + 1, counts)[1:].astype(np.int64),
-        sources=sources[unbroken],
-        targets=targets[unbroken],
-        counts=counts[unbroken],
+        visits=visits,
+        sources=sources,
+        targets=targets,
+        counts=counts,
         may_have_ties=may_have_ties,
         dimension=dimension,
         lag=lag,
         arrivals=np.concatenate(arrivals),
-        arrival_nodes=targets,
+        arrival_nodes=entered,
     )
 
 
@@ -93,3 +100,20 @@ def digest(values: Floats, dimension: int, lag: int) -> Floats | None:
     stretches = values[np.append(starts, len(values) - span)[:, np.newaxis] + np.arange(span)]
     # With a lag, a window could step over fewer holes than this.
     return np.pad(stretches, ((0, 0), (0, lag)), constant_values=np.nan).ravel()
+
+
+@kernel
+def _link(
+    nodes: int, left: Integers, entered: Integers, times: Integers
+) -> tuple[Integers, Integers, Integers, Integers]:
+    """Each node's visits; and the source, target and count of each step that has no hole."""
+    visits = np.zeros(nodes, np.int64)
+    sources, targets, counts = np.empty_like(left), np.empty_like(entered), np.empty_like(times)
+    kept = 0
+    for k in range(len(times)):
+        if entered[k] != HOLE:
+            visits[entered[k]] += times[k]
+            if left[k] != HOLE:
+                sources[kept], targets[kept], counts[kept] = left[k], entered[k], times[k]
+                kept += 1
+    return visits, sources[:kept], targets[:kept], counts[:kept]

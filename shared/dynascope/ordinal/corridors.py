@@ -11,15 +11,24 @@ from dynascope.execution import parallel_map
 from dynascope.kernel import kernel
 
 _CORRIDORS_IN_A_TASK = 512
+# Searches from many sources share little where nodes come in corridors of this mean length.
+_LONG_CORRIDOR = 2
+_MOST_EDGES_FOR_EACH_NODE = 1.3
 
 
-def corridor_starts(nodes: int, sources: Integers, targets: Integers) -> Integers:
-    """The first node of each corridor, and then `nodes`. Only runs in rising order are seen."""
+def corridor_starts(nodes: int, sources: Integers, targets: Integers) -> Integers | None:
+    """The first node of each corridor, and then `nodes`; None if the corridors are short.
+
+    Only runs in rising order are seen.
+    """
+    if len(sources) >= _MOST_EDGES_FOR_EACH_NODE * nodes:
+        return None
     inner = np.zeros(nodes + 1, bool)
     inner[targets[targets == sources + 1]] = True
     inner[1:] &= np.bincount(sources, minlength=nodes) == 1
     inner[:-1] &= np.bincount(targets, minlength=nodes) == 1
-    return np.flatnonzero(~inner)
+    starts = np.flatnonzero(~inner)
+    return starts if len(starts) * _LONG_CORRIDOR < nodes else None
 
 
 def paths_by_corridor(

@@ -42,24 +42,41 @@ def symbol_counts(values: Floats, dimension: int, lag: int = 1) -> Integers:
 
 def permutation_entropy(counts: Integers, dimension: int) -> float:
     """The entropy of the symbols as a share of its greatest value, log(dimension!)."""
-    return min(1.0, shannon_entropy(counts / counts.sum()) / math.log(math.factorial(dimension)))
+    return min(1.0, _entropy(counts, 1.0, 0.0) / math.log(math.factorial(dimension)))
 
 
 def statistical_complexity(counts: Integers, dimension: int) -> float:
     """Permutation entropy, times the normalised Jensen-Shannon divergence from equal shares."""
-    possible, shares = math.factorial(dimension), counts / counts.sum()
-    entropy, most = shannon_entropy(shares), math.log(possible)
+    possible = math.factorial(dimension)
+    entropy, most = _entropy(counts, 1.0, 0.0), math.log(possible)
     # The symbols that never occur have equal terms in the mixture, which are summed at once.
-    unseen = (1 - len(shares) / possible) / 2 * math.log(2 * possible)
-    divergence = shannon_entropy((shares + 1 / possible) / 2) + unseen - (entropy + most) / 2
+    unseen = (1 - len(counts) / possible) / 2 * math.log(2 * possible)
+    divergence = _entropy(counts, 0.5, 0.5 / possible) + unseen - (entropy + most) / 2
     greatest = math.log(2) - ((1 + 1 / possible) * math.log(possible + 1) - most) / 2
     return entropy / most * max(0.0, divergence / greatest)
 
 
-def shannon_entropy(shares: Floats) -> float:
-    """The sum of -p log p, in nats, over the shares that are not zero."""
-    shares = shares[shares > 0]
-    return 0.0 - float((shares * np.log(shares)).sum())
+@kernel
+def transition_entropy(nodes: int, sources: Integers, counts: Integers) -> float:
+    """The entropy of a transition given its source, in nats, from how often each is made."""
+    leaving = np.zeros(nodes, np.int64)
+    for k in range(len(counts)):
+        leaving[sources[k]] += counts[k]
+    surprise = 0.0
+    for k in range(len(counts)):
+        surprise += counts[k] * math.log(leaving[sources[k]] / counts[k])
+    return float(surprise / counts.sum())
+
+
+@kernel
+def _entropy(counts: Integers, scale: float, added: float) -> float:
+    """The sum of -p log p, where p is each count's share times `scale`, plus `added`."""
+    total, entropy = counts.sum(), 0.0
+    for count in counts:
+        share = count / total * scale + added
+        if share > 0:
+            entropy -= share * math.log(share)
+    return entropy
 
 
 @kernel

@@ -2,12 +2,15 @@
 
 import math
 
-import numpy as np
 from pydantic import Field
 
 from dynascope.arrays import Floats
 from dynascope.ordinal.chain import Chain
-from dynascope.ordinal.entropy import permutation_entropy, statistical_complexity
+from dynascope.ordinal.entropy import (
+    permutation_entropy,
+    statistical_complexity,
+    transition_entropy,
+)
 from dynascope.ordinal.paths import SAMPLED_SOURCES, shortest_paths
 from dynascope.ordinal.symbols import count_tied, window_span
 from dynascope.result import Part
@@ -59,8 +62,7 @@ def measure(values: Floats, chain: Chain, self_loops: bool, max_exact_nodes: int
     dimension, nodes, windows = chain.dimension, len(chain.codes), int(chain.visits.sum())
     moves = chain.is_edge(self_loops=False)
     paths = shortest_paths(nodes, chain.sources[moves], chain.targets[moves], max_exact_nodes)
-    edges = int(np.count_nonzero(chain.is_edge(self_loops)))
-    surprise = -float((chain.counts * np.log(chain.probabilities)).sum())
+    edges = chain.edge_count(self_loops)
     return Measures(
         dimension=dimension,
         windows=windows,
@@ -75,7 +77,7 @@ def measure(values: Floats, chain: Chain, self_loops: bool, max_exact_nodes: int
         paths_exact=paths.exact,
         permutation_entropy=permutation_entropy(chain.visits, dimension),
         statistical_complexity=statistical_complexity(chain.visits, dimension),
-        transition_entropy=0.0 + surprise / int(chain.counts.sum()),
+        transition_entropy=transition_entropy(nodes, chain.sources, chain.counts),
         tied_share=count_tied(values, dimension, chain.lag) / windows
         if chain.may_have_ties
         else 0.0,

@@ -99,7 +99,7 @@ def _resolve(series: Series, dimension: int | Auto, lag: int | Auto, self_loops:
 
 @analysis(
     cost=settings.network_cost,
-    examples=[{"dimension": 6}, {"dimension": 20, "lag": 7}],
+    examples=[{"dimension": 6}, {"dimension": 12, "lag": 2}, {"dimension": 20, "lag": 7}],
     check=settings.require_windows,
     resolve=_resolve,
     tracks=TRACKED,

@@ -13,15 +13,13 @@ from dynascope.arrays import Integers
 from dynascope.execution import parallel_map
 from dynascope.kernel import kernel
 from dynascope.ordinal.corridors import corridor_starts, paths_by_corridor
+from dynascope.ordinal.graphs import adjacency, places_upstream
 
 SAMPLED_SOURCES = 1_024
 _RUN = 8
 _WORDS = 8  # One bit for each source: a node's bits fill one cache line.
 _WIDTH = 64 * _WORDS
 _FEWEST_NODES_FOR_THREADS = 2_000
-# Searches from many sources share little where nodes come in corridors of this mean length.
-_LONG_CORRIDOR, _MOST_EDGES_IN_CORRIDORS = 2, 1.3
-_Bits = NDArray[np.uint64]
 
 
 class Paths(NamedTuple):
@@ -35,26 +33,15 @@ class Paths(NamedTuple):
 
 def shortest_paths(nodes: int, sources: Integers, targets: Integers, max_exact_nodes: int) -> Paths:
     """Measure paths from every node, or in a larger graph from evenly spread ones."""
+    sources, targets = (np.ascontiguousarray(ends, np.int32) for ends in (sources, targets))
     exact = nodes <= max(max_exact_nodes, SAMPLED_SOURCES)
     origins = np.arange(nodes) if exact else _sample(nodes)
-    neighbours = targets[np.argsort(sources, kind="stable")].astype(np.uint32)
-    offsets = np.zeros(nodes + 1, np.uint32)
-    np.cumsum(np.bincount(sources, minlength=nodes), out=offsets[1:])
-
-    def search(start: int) -> tuple[int, int, int]:
-        lists = np.zeros((3, nodes + 1), np.uint32)
-        return _search(offsets, neighbours, origins[start : start + _WIDTH], _bits(nodes), lists)
-
-    starts = range(0, len(origins), _WIDTH)
-    large = nodes >= _FEWEST_NODES_FOR_THREADS
-    is_sparse = exact and len(sources) < _MOST_EDGES_IN_CORRIDORS * nodes
-    if (
-        is_sparse
-        and len(firsts := corridor_starts(nodes, sources, targets)) * _LONG_CORRIDOR < nodes
-    ):
-        found = paths_by_corridor(offsets, neighbours, firsts)
+    if nodes <= _WIDTH:
+        found = [_search(*adjacency(nodes, sources, targets), origins)]
+    elif exact and (starts := corridor_starts(nodes, sources, targets)) is not None:
+        found = paths_by_corridor(*adjacency(nodes, sources, targets), starts)
     else:
-        found = parallel_map(search, starts) if large else list(map(search, starts))
+        found = _paths_in_batches(nodes, sources, targets, origins)
     pairs, totals, depths = zip(*found, strict=True)
     return Paths(
         mean=sum(totals) / sum(pairs) if sum(pairs) else None,
@@ -71,23 +58,33 @@ def _sample(nodes: int) -> Integers:
     return np.ravel(starts[:, np.newaxis] + np.arange(_RUN))
 
 
-def _bits(nodes: int) -> _Bits:
-    """Two tables of zeros, with each node's row on a cache line of its own."""
-    words = np.zeros((2 * nodes + 1) * _WORDS, np.uint64)
-    skip = -words.ctypes.data % 64 // 8
-    return words[skip : skip + 2 * nodes * _WORDS].reshape(2, nodes * _WORDS)
+def _paths_in_batches(
+    nodes: int, sources: Integers, targets: Integers, origins: Integers
+) -> list[tuple[int, int, int]]:
+    # Renumbered so, a batch's origins lie side by side in the flow. Their searches then reach
+    # each node at nearly the same depth, and pass it on a few times instead of dozens.
+    places = places_upstream(nodes, sources, targets)
+    graph = adjacency(nodes, places[sources], places[targets])
+    origins = np.sort(places[origins]).astype(np.int64)
+
+    def search(start: int) -> tuple[int, int, int]:
+        return _search(*graph, origins[start : start + _WIDTH])
+
+    starts = range(0, len(origins), _WIDTH)
+    is_large = nodes >= _FEWEST_NODES_FOR_THREADS
+    return parallel_map(search, starts) if is_large else list(map(search, starts))
 
 
 @kernel
-def _search(
-    offsets: Integers, neighbours: Integers, origins: Integers, bits: _Bits, lists: Integers
-) -> tuple[int, int, int]:
+def _search(offsets: Integers, neighbours: Integers, origins: Integers) -> tuple[int, int, int]:
     """The number of pairs that are joined, the sum of their distances, and the greatest.
 
     A node's row of `seen` tells which origins have reached it. Each level passes on only the rows
     that changed in the level before.
     """
-    seen, arriving = bits[0], bits[1]
+    nodes = len(offsets) - 1
+    seen, arriving = _rows_of_bits(nodes), _rows_of_bits(nodes)
+    lists = np.zeros((3, nodes + 1), np.uint32)
     changed, touched, touched_at = lists[0], lists[1], lists[2]
     for k in range(len(origins)):
         changed[k] = origins[k]
@@ -117,6 +114,13 @@ def _search(
         depth += 1
         pairs += reached
         total += reached * depth
+
+
+@kernel
+def _rows_of_bits(nodes: int) -> NDArray[np.uint64]:
+    """Zeros, with each node's row on a cache line of its own."""
+    words = np.zeros((nodes + 1) * _WORDS, np.uint64)
+    return words[-np.int64(words.ctypes.data) % 64 // 8 :]
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -17,7 +17,7 @@ from dynascope.kernel import kernel
 HOLE = -1
 LARGEST_DIMENSION = 20  # 21! overflows 64 bits.
 _BATCH = 32_768  # Windows whose codes stay in the second-level cache until they are used.
-_BLOCK = 1_024  # Windows whose working arrays stay in the first-level cache.
+_BLOCK = 2_048  # Windows whose working arrays stay in the first-level cache.
 
 
 class Batch(NamedTuple):
@@ -48,7 +48,7 @@ def code_batches(values: Floats, dimension: int, lag: int) -> Iterator[Batch]:
     overhang = window_span(dimension, lag) - 1
     for start, samples in _stretches(values, dimension, lag):
         codes = np.empty(len(samples) - overhang, np.int64)
-        scratch = np.empty(min(len(codes), max(_BLOCK, 4 * overhang)) + overhang, np.int64)
+        scratch = np.empty(min(len(codes), max(_BLOCK, 4 * overhang)) + overhang, np.uint8)
         irregular = _encode(samples, int(dimension), int(lag), codes, scratch)
         if irregular:
             codes[_touch_holes(samples, dimension, lag)] = HOLE
@@ -114,10 +114,9 @@ def _encode(samples: Floats, dimension: int, lag: int, codes: Integers, greater:
             digits = greater[overhang - m * lag :]
             weight *= m
             for t in range(len(block) + overhang - m * lag):
-                above = later[t] > earlier[t]
-                greater[t] = above + (greater[t] if m > 1 else 0)
-                irregular |= not (above | (later[t] < earlier[t]))
+                rise = later[t] - earlier[t]
+                greater[t] = (rise > 0) + (greater[t] if m > 1 else 0)
+                irregular += not abs(rise) > 0
             for i in range(len(block)):
-                # The mask tells the compiler that a cheaper multiplication will do.
-                block[i] = (digits[i] & 0xFF) * weight + (block[i] if m > 1 else 0)
+                block[i] = digits[i] * weight + (block[i] if m > 1 else 0)
     return irregular != 0

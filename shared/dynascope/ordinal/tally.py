@@ -5,7 +5,7 @@ import numpy as np
 from dynascope.arrays import IntegerRows, Integers
 from dynascope.kernel import kernel
 
-_FREE = -1
+_FREE = 0  # A slot in use holds its pair's number plus 1.
 _SLOTS_FOR_EACH_PAIR = 4
 _MIXERS = (np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F))
 
@@ -52,7 +52,7 @@ class Tally:
 
     def _allocate(self, room: int) -> None:
         self._entries = np.empty((room, 3), np.int64)
-        self._slots = np.full(room * _SLOTS_FOR_EACH_PAIR, _FREE, np.int32)
+        self._slots = np.zeros(room * _SLOTS_FOR_EACH_PAIR, np.uint32)
 
     def _grow(self) -> None:
         firsts, seconds, counts = self.firsts, self.seconds, self.counts
@@ -81,10 +81,11 @@ def _add(
             if slots[slot] == _FREE:
                 if size == len(entries):
                     return i, size
-                slots[slot] = size
                 entries[size, 0], entries[size, 1], entries[size, 2] = first, second, 0
-                size += 1
-            number = np.uint32(slots[slot])  # Unsigned, so that no negative index is looked for.
+                slots[slot] = size = size + 1
+            number = np.uint32(
+                slots[slot] - 1
+            )  # Unsigned, so that no negative index is looked for.
             if entries[number, 0] == first and entries[number, 1] == second:
                 break
             slot = (slot + np.uint64(1)) & last
