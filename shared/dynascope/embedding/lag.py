@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy
 
-from dynascope.arrays import Floats, Integers
+from dynascope.arrays import Floats, Integers, for_kernels
 from dynascope.embedding.states import tamed
-from dynascope.kernel import reordering_kernel
+from dynascope.kernel import kernel, reordering_kernel
 
 LagRule = Literal["autocorrelation", "steepest_fall", "no_cycle"]
 
@@ -15,6 +15,8 @@ LagRule = Literal["autocorrelation", "steepest_fall", "no_cycle"]
 _MOST_DIRECT_LAGS = 128
 # The variogram is taken from this many blocks of this many pairs, spread over the series.
 _BLOCKS, _BLOCK = 256, 128
+_SCALES = 2 ** np.arange(0, 40, 1 / 6)
+_LAGS = np.unique(np.rint(_SCALES).astype(np.int64))
 # Estimates count as clear of chance at this many standard errors.
 _CLEAR = 3.0
 # A time scale that fits fewer times than this into the series may be mere drift.
@@ -38,7 +40,7 @@ def choose_lag(values: Floats) -> LagChoice:
       the series' own cycle has turned. The lag is then where it falls fastest: a quarter cycle.
     - `no_cycle`: the series has no smooth cycle (a map, noise, a random walk), so the lag is 1.
     """
-    values = tamed(values)
+    values = for_kernels(tamed(values))
     centred = _Centred(values)
     if centred.count < 4 or centred.variance == 0:
         return LagChoice(1, "no_cycle")
@@ -68,43 +70,41 @@ class _Centred:
     """A channel less its mean, with zeros in its holes so that they add nothing to a sum."""
 
     def __init__(self, values: Floats) -> None:
-        holes = np.isnan(values)
-        self.count = len(values) - int(np.count_nonzero(holes))
-        self.present = (~holes).astype(np.float64) if self.count < len(values) else None
-        if self.present is None:
-            self.values = values - values.sum() / max(self.count, 1)
-        else:
-            self.values = np.where(holes, 0.0, values - np.nansum(values) / max(self.count, 1))
-        self.variance = _direct_products(self.values, 0)[0] / max(self.count, 1)
+        values = for_kernels(values)
+        self.values, self.count = _centre(values)
+        self.present = (~np.isnan(values)).astype(np.float64) if self.count < len(values) else None
+        self.variance = _direct_products(self.values, 0, 0)[0] / max(self.count, 1)
+        self._known = np.empty(0)
 
     def autocorrelation(self, max_lag: int) -> Floats:
+        """Only the lags that were not asked for before are worked out."""
         length = len(self.values)
-        max_lag = min(max_lag, length - 1)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            curve: Floats = _lagged_products(self.values, max_lag) / (length * self.variance)
-            if self.present is not None:
-                pairs = np.rint(_lagged_products(self.present, max_lag))
-                curve *= np.where(pairs > 0, (length - np.arange(max_lag + 1)) / pairs, np.nan)
-        return curve
+        first, last = len(self._known), min(max_lag, length - 1)
+        if first <= last:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                curve = _lagged_products(self.values, first, last) / (length * self.variance)
+                if self.present is not None:
+                    pairs = np.rint(_lagged_products(self.present, first, last))
+                    curve *= np.where(pairs, (length - np.arange(first, last + 1)) / pairs, np.nan)
+            self._known = np.concatenate([self._known, curve])
+        return self._known[: max_lag + 1]
 
 
-def _lagged_products(values: Floats, max_lag: int) -> Floats:
-    if max_lag <= _MOST_DIRECT_LAGS:
-        return _direct_products(values, max_lag)
-    size = scipy.fft.next_fast_len(len(values) + max_lag, real=True)
+def _lagged_products(values: Floats, first: int, last: int) -> Floats:
+    if last <= _MOST_DIRECT_LAGS:
+        return _direct_products(values, first, int(last))
+    size = scipy.fft.next_fast_len(len(values) + last, real=True)
     spectrum = scipy.fft.rfft(values, size)
-    products: Floats = scipy.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[: max_lag + 1]
-    return products
+    products: Floats = scipy.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)
+    return products[first : last + 1]
 
 
 def _first_zero(centred: _Centred, limit: int) -> int | None:
     # Most series cross early, and a short look is much cheaper than a long one.
-    for reach in (16, _MOST_DIRECT_LAGS, limit):
-        crossed = np.flatnonzero(centred.autocorrelation(min(reach, limit)) <= 0)
-        if crossed.size:
-            return int(crossed[0])
-        if reach >= limit:
-            break
+    for reach in (16, 48, _MOST_DIRECT_LAGS, limit):
+        crossed = centred.autocorrelation(min(reach, limit)) <= 0
+        if crossed.any():
+            return int(crossed.argmax())
     return None
 
 
@@ -122,49 +122,70 @@ def _steepest_fall(values: Floats) -> int | None:
     This reads the variogram (the variance of x[t + lag] - x[t]), which mirrors the
     autocorrelation but is blind to a trend. Chords are drawn from lag 1, past any white noise.
     """
-    octaves = np.log2(max(len(values) // 3, 2))
-    lags = np.unique(np.rint(2 ** np.arange(0, octaves, 1 / 6)).astype(np.int64))
-    variogram, pairs = _variogram(np.ascontiguousarray(values, np.float64), lags)
+    longest = _SCALES[_SCALES.searchsorted(max(len(values) // 3, 2)) - 1]
+    lags = _LAGS[: _LAGS.searchsorted(round(longest)) + 1]
+    variogram, pairs = _variogram(values, lags)
     usable = pairs >= 8
-    if np.count_nonzero(usable) < 3:
-        return None
     lags, variogram, pairs = lags[usable], variogram[usable], pairs[usable]
-    runs = lags[1:] - lags[0]
-    slopes = (variogram[1:] - variogram[0]) / runs
-    errors = _CLEAR * variogram[0] * np.sqrt(2 / pairs[1:]) / runs
-    # A random walk's slope wanders too, the more so the fewer times the lag fits the series.
-    wander = np.minimum(_CLEAR * np.sqrt(lags[1:] / pairs[1:]), 2.0)
-    risen = slopes - errors > (1.15 + wander) * np.minimum.accumulate(np.abs(slopes) + errors)
-    risen &= slopes >= np.maximum.accumulate(slopes - errors)
-
-    peaks: list[int] = []
-    for index in np.flatnonzero(risen):
-        around = slopes[max(index - 4, 0) : index + 5]
-        if index + 1 < len(slopes) and slopes[index] == around.max():
-            peaks.append(int(index))
+    if len(lags) < 3:
+        return None
+    slopes = _peak_slopes(lags, variogram, pairs)
+    peaks = np.flatnonzero(slopes > -np.inf).tolist()
     if not peaks:
         # A cycle of a few samples has no room to gather speed, but the variogram dips at its end.
         dips = np.flatnonzero(variogram < 0.5 * np.maximum.accumulate(variogram))
         if dips.size and lags[dips[0]] <= _SHORT_CYCLE and pairs[0] >= _FEWEST_REPEATS:
             return max(int(lags[np.argmax(variogram[: dips[0]])] + 1) // 2, 1)
         return None
-    repeated = [peak for peak in peaks if lags[peak + 1] * _FEWEST_REPEATS <= len(values)]
+    repeated = [peak for peak in peaks if lags[peak] * _FEWEST_REPEATS <= len(values)]
     steepest = max(repeated or peaks[:1], key=lambda peak: slopes[peak])
     # On a sine the steepest chord ends at 0.37 of a cycle, and the steepest point is at 0.25.
-    return max(round(int(lags[steepest + 1]) * 0.25 / 0.37), 1)
+    return max(round(int(lags[steepest]) * 0.25 / 0.37), 1)
+
+
+@kernel
+def _peak_slopes(lags: Integers, variogram: Floats, pairs: Floats) -> Floats:
+    """The slope of each chord that has clearly risen to a peak, and minus infinity elsewhere."""
+    slopes, peaks = np.full(len(lags), -np.inf), np.full(len(lags), -np.inf)
+    for k in range(1, len(lags)):
+        slopes[k] = (variogram[k] - variogram[0]) / (lags[k] - lags[0])
+    flattest, steepest = np.inf, -np.inf
+    for k in range(1, len(lags) - 1):
+        error = _CLEAR * variogram[0] * np.sqrt(2 / pairs[k]) / (lags[k] - lags[0])
+        # A random walk's slope wanders too, the more so the fewer times the lag fits the series.
+        wander = min(_CLEAR * np.sqrt(lags[k] / pairs[k]), 2.0)
+        flattest, steepest = min(flattest, abs(slopes[k]) + error), max(steepest, slopes[k] - error)
+        has_risen = slopes[k] - error > (1.15 + wander) * flattest and slopes[k] >= steepest
+        if has_risen and slopes[k] == slopes[max(k - 4, 1) : k + 5].max():
+            peaks[k] = slopes[k]
+    return peaks
 
 
 @reordering_kernel
-def _direct_products(values: Floats, max_lag: int) -> Floats:
-    products = np.zeros(max_lag + 1)
+def _centre(values: Floats) -> tuple[Floats, int]:
+    """The values less their mean, with 0 for a hole; and how many are not holes."""
+    count, total = 0, 0.0
+    for i in range(len(values)):
+        present = values[i] == values[i]
+        count += present
+        total += values[i] if present else 0.0
+    centred, mean = np.empty(len(values)), total / count
+    for i in range(len(values)):
+        centred[i] = values[i] - mean if values[i] == values[i] else 0.0
+    return centred, count
+
+
+@reordering_kernel
+def _direct_products(values: Floats, first: int, last: int) -> Floats:
+    products = np.zeros(last + 1 - first)
     for start in range(0, len(values), 2048):  # a block stays in the cache for all its lags
         block = values[start : start + 2048]
-        for lag in range(max_lag + 1):
+        for lag in range(first, last + 1):
             later = values[start + lag : start + lag + 2048]
             total = 0.0
             for i in range(len(later)):
                 total += block[i] * later[i]
-            products[lag] += total
+            products[lag - first] += total
     return products
 
 
