@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+BLOCK = 8
+
 
 @intrinsic  # type: ignore[untyped-decorator]
 def close(_typing: Any, array: Any, one: Any, other: Any, limit: Any) -> Any:
@@ -69,6 +71,12 @@ def in_two_cubes(
 ) -> Any:
     """The same under the Chebyshev metric."""
     return _for_two_limits(array, offsets), partial(_within, squared=False, one_centre=True)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def set_at_all_shifts(_typing: Any, target: Any, source: Any, start: Any, shifts: Any) -> Any:
+    """In `BLOCK` words from `start`, set bit i of `target` if `source` has every i + shift set."""
+    return types.none(target, source, types.intp, shifts), _at_all_shifts
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -133,16 +141,39 @@ def _within(
     return context.make_tuple(builder, signature.return_type, words) if words[1:] else words[0]
 
 
-def _loaded(builder: Any, data: Any, position: Any) -> Any:
-    vector = ir.VectorType(data.type.pointee, 64)
-    address = builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
-    return builder.load(address, align=1)
+def _at_all_shifts(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    target, source, shifts = (
+        context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 1, 3)
+    )
+    word = ir.IntType(64)
+    block = ir.VectorType(word, BLOCK)
+    funnel = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(block, [block] * 3), f"llvm.fshr.v{BLOCK}i64"
+    )
+    common = cgutils.alloca_once_value(builder, block([-1] * BLOCK))
+    with cgutils.for_range(builder, shifts.nitems) as loop:
+        shift = builder.load(builder.gep(shifts.data, [loop.index]))
+        data = builder.gep(source.data, [builder.add(args[2], builder.lshr(shift, word(6)))])
+        low, high = (_loaded(builder, data, word(position), BLOCK) for position in (0, 1))
+        shifted = builder.call(funnel, [high, low, _repeated(builder, shift, BLOCK)])
+        builder.store(builder.and_(builder.load(common), shifted), common)
+    builder.store(builder.load(common), _address(builder, target.data, args[2], BLOCK), align=1)
+    return context.get_dummy_value()
 
 
-def _repeated(builder: Any, value: Any) -> Any:
+def _address(builder: Any, data: Any, position: Any, count: int) -> Any:
+    vector = ir.VectorType(data.type.pointee, count)
+    return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+
+
+def _loaded(builder: Any, data: Any, position: Any, count: int = 64) -> Any:
+    return builder.load(_address(builder, data, position, count), align=1)
+
+
+def _repeated(builder: Any, value: Any, count: int = 64) -> Any:
     index = ir.IntType(32)
-    single = builder.insert_element(ir.VectorType(value.type, 64)(ir.Undefined), value, index(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(index, 64)(None))
+    single = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, index(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(index, count)(None))
 
 
 def _absolute(builder: Any, vector: Any) -> Any:

@@ -12,6 +12,7 @@ from dynascope.embedding.states import Metric, complete_times, even_delays
 from dynascope.errors import InputError
 from dynascope.parameters import Auto, Options
 from dynascope.recurrence.matrix import RecurrenceMatrix
+from dynascope.recurrence.thresholds import Threshold, threshold_at
 from dynascope.series import Series
 
 DEFAULT_RATE = 0.05
@@ -163,10 +164,10 @@ class RecurrenceOptions(Options):
             self._most_exact(len(series)),
         )
 
-    def threshold_for(self, matrix: RecurrenceMatrix) -> float:
+    def threshold_for(self, matrix: RecurrenceMatrix) -> Threshold:
         if self.threshold is None:
-            return matrix.threshold(self.rate or DEFAULT_RATE)
-        return self.threshold
+            return threshold_at(matrix, self.rate or DEFAULT_RATE)
+        return Threshold(self.threshold)
 
     def _most_exact(self, length: int) -> int:
         if self.threshold is None:

@@ -10,7 +10,8 @@ from dynascope.arrays import Integers
 from dynascope.errors import InputError
 from dynascope.execution import stage
 from dynascope.parameters import Auto
-from dynascope.recurrence.matrix import Lines
+from dynascope.recurrence.lines import Lines, diagonal_lines, vertical_lines
+from dynascope.recurrence.matrix import in_both_halves
 from dynascope.recurrence.options import DEFAULT_LAGS, MARWAN, LagCount, RecurrenceOptions
 from dynascope.recurrence.results import Rqa, matrix_fields
 from dynascope.series import Series
@@ -87,19 +88,20 @@ def rqa(series: Series, options: RqaOptions) -> Rqa:
     """
     options = options.resolve(series)
     matrix = options.matrix(series)
-    threshold = options.threshold_for(matrix)
+    threshold, overall = options.threshold_for(matrix)
     lags = _band(options, len(series))
-    cells = matrix.cells(matrix.pairs(lags))
+    cells = in_both_halves(matrix.pairs(lags))
     if not cells:
         raise InputError("Holes leave no pair of states within `lags`. Raise it, or fill them.")
     with stage(0, 0.3):
-        diagonal = _measure(matrix.diagonal_lines(threshold, lags), options.min_line)
+        diagonal = _measure(diagonal_lines(matrix, threshold, lags), options.min_line)
     with stage(0.3, 1):
-        columns = matrix.vertical_lines(threshold, lags)
+        columns = vertical_lines(matrix, threshold, lags)
     vertical = _measure(columns, options.min_line)
 
     banded = lags < matrix.states
-    overall = matrix.survey(threshold, 0)[1] if banded else columns.points / cells
+    if overall is None:
+        overall = matrix.survey(threshold, 0)[1] if banded else columns.points / cells
     fields = matrix_fields(series, options, matrix, threshold, overall)
     fields["params"]["lags"] = lags
     if banded and options.lags == "auto":
@@ -127,10 +129,8 @@ def rqa(series: Series, options: RqaOptions) -> Rqa:
 
 
 def _measure(lines: Lines, min_line: int) -> _Measures:
-    lengths = np.concatenate([[1], lines.lengths])
-    counts = np.concatenate([[lines.points - lines.lengths @ lines.counts], lines.counts])
-    kept = (lengths >= min_line) & (counts > 0)
-    lengths, counts = lengths[kept], counts[kept]
+    kept = lines.lengths >= min_line
+    lengths, counts = lines.lengths[kept], lines.counts[kept]
     if not len(lengths):
         return _Measures(lengths, counts, 0.0 if lines.points else None)
     points, shares = int(lengths @ counts), counts / counts.sum()

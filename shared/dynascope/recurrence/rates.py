@@ -68,9 +68,13 @@ def tau_recurrence(series: Series, options: RecurrenceOptions) -> TauRecurrence:
     """The numbers of `recurrence` alone, for each of many windows or surrogates."""
     options = options.resolve(series)
     matrix = options.matrix(series)
-    threshold = options.threshold_for(matrix)
+    threshold, rate = options.threshold_for(matrix)
     lags = options.lag_count(len(series))
-    (recurrent, rate), pairs = matrix.survey(threshold, lags), matrix.pairs(lags)
+    if rate is None:
+        recurrent, rate = matrix.survey(threshold, lags)
+    else:
+        recurrent = matrix.recurrences(threshold, lags)
+    pairs = matrix.pairs(lags)
     return TauRecurrence(recurrent / np.maximum(pairs, 1), pairs, threshold, rate, matrix)
 
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dynascope import recurrence, rqa
+from dynascope.recurrence import matrix as walked
 from dynascope.recurrence import walks
 from tests.library.recurrence import naive
 
@@ -132,3 +133,17 @@ def test_a_long_series_has_exact_rates_by_lag_and_nearly_the_rate_asked_for():
     for lag in range(1, 5):
         close = np.abs(values[lag:] - values[:-lag]) <= result.threshold
         assert result.tau_recurrence_rate[lag] == np.mean(close[:-70] & close[70:])
+
+
+@given(cases(), rates, st.integers(8, 20), st.sampled_from([0, 400]))
+def test_a_walk_in_pieces_gives_what_one_walk_gives(case, rate, lags, worth_sorting):
+    values, settings = case
+    settings |= {"rate": rate, "lags": lags}
+    most_ranks = settings["delays"][-1] * 5 // 4 + 70
+    for analysis in (recurrence, rqa):
+        whole = analysis(values, **settings).model_dump_json()
+        with (
+            mock.patch.object(walks, "MOST_RANKS", most_ranks),
+            mock.patch.object(walked, "_WORTH_SORTING", worth_sorting),
+        ):
+            assert analysis(values, **settings).model_dump_json() == whole
