@@ -4,19 +4,23 @@ The peers' matrices are built outside the timing, and their searches start from 
 Unless the solver is named, Dynascope's time is that of the whole call, fundamentals included.
 """
 
-import warnings
-from functools import cache, partial
-from importlib import import_module
+from functools import partial
 
 import numpy as np
 import scipy
 
 import dynascope
+from benchmarks.contests.spike_spectrum import (
+    all_combs,
+    lasso_weights,
+    pooled,
+    same_spectrum,
+    scaled,
+)
 from benchmarks.harness import Figure, Race, peak_memory
 from benchmarks.reference_data import reference_data
 from dynascope.spectrum.least_squares import stls
 
-RIDGE = 0.01
 WINDOW = {"size": 1201, "step": 400}
 RECURRENCE = {"delays": [0, 4, 8, 18, 36, 62, 101, 114], "rate": 0.1, "lags": 200}
 
@@ -27,8 +31,8 @@ def entries():
             yield Race(
                 f"spectrum, {name}, N=1,000, correlation {target}",
                 partial(our_lasso, signal, target),
-                {peer: partial(peer_lasso, peer, signal, target) for peer in ("celer", "skglm")},
-                agree=lambda ours, theirs: cosine(ours, theirs) > 0.98,
+                {peer: partial(lasso_weights, peer, signal, target) for peer in ("celer", "skglm")},
+                agree=same_spectrum,
             )
 
     eccentricity = np.loadtxt(reference_data() / "eccentricity.txt")
@@ -37,7 +41,7 @@ def entries():
         "stls spectrogram, 31 windows of 200 lags: the solver",
         lambda: np.mean([stls(rate, 100, 0.9).combs.weights(100) for rate in rates], axis=0),
         {"scipy LSQR": lambda: peer_spectrogram(rates, 0.9)},
-        agree=lambda ours, theirs: cosine(ours, theirs) > 0.99,
+        agree=partial(same_spectrum, cosine=0.99),
     )
     yield Race(
         "stls spectrogram, the same with its recurrence rates and fundamentals",
@@ -52,7 +56,7 @@ def entries():
             ).weights
         ),
         {"scipy LSQR": lambda: peer_spectrogram(window_rates(eccentricity), 0.9)},
-        agree=lambda ours, theirs: cosine(ours, theirs) > 0.99,
+        agree=partial(same_spectrum, cosine=0.99),
     )
 
     for length, limit in ((20_000, "auto"), (1_000_000, 1_000)):
@@ -62,10 +66,6 @@ def entries():
         yield Race(f"spectrum of three noisy combs, N={length:,}, max_period {limit}", work)
     yield Figure("spectrum of three noisy combs, N=20,000: peak memory", memory)
 
-    for length in (10_000, 1_000_000):
-        values = dynascope.simulate("rossler", length=length, noise=0.05).values
-        work = partial(dynascope.spike_spectrum, values)
-        yield Race(f"spectrum with default settings, {length:,} points", work)
     orbit = dynascope.simulate("logistic", length=201).values
     for null in ("binomial", "iaaft"):
         work = partial(dynascope.spike_spectrum, orbit, significance={"null": null})
@@ -100,26 +100,6 @@ def our_lasso(signal, target):
     return dynascope.spike_spectrum(signal, source="signal", correlation=target).weights
 
 
-def peer_lasso(peer, signal, target):
-    """The same objective, with a secant search for a correlation within 0.001 of the target."""
-    standardised, periods, spreads = standardised_combs(len(signal))
-    model = import_module(peer).ElasticNet(tol=1e-4 if peer == "celer" else 1e-5, warm_start=True)
-    penalty = 0.3 * np.abs(standardised.T @ (signal - signal.mean())).max() / len(signal)
-    slope, last = 1.5, None
-    for _attempt in range(30):
-        model.set_params(alpha=penalty + RIDGE, l1_ratio=penalty / (penalty + RIDGE))
-        with warnings.catch_warnings(action="ignore"):
-            model.fit(standardised, signal)
-        reached = np.corrcoef(standardised @ model.coef_, signal)[0, 1]
-        if abs(reached - target) <= 0.001:
-            break
-        miss = np.log(max(1 - reached, 1e-9) / (1 - target))
-        if last:
-            slope = np.clip((miss - last[1]) / np.log(penalty / last[0]), 0.3, 4)
-        last, penalty = (penalty, miss), penalty * np.clip(np.exp(-miss / slope), 0.2, 2)
-    return pooled(periods, model.coef_ / spreads)
-
-
 def window_rates(values):
     """The peer is given Dynascope's recurrence rates."""
     starts = range(0, len(values) - WINDOW["size"] + 1, WINDOW["step"])
@@ -152,36 +132,6 @@ def peer_stls(signal, target):
             break
     _, kept, loadings = min(fits, key=lambda fit: fit[0])
     return pooled(periods[kept], loadings, periods[-1])
-
-
-@cache
-def all_combs(length):
-    """One sparse column for each period and phase, and the period of each."""
-    sizes, ticks = np.arange(1, (length + 1) // 2 + 1), np.arange(length)
-    columns = np.concatenate([size * (size - 1) // 2 + ticks % size for size in sizes])
-    entries = (np.ones(len(columns)), (np.tile(ticks, len(sizes)), columns))
-    return scipy.sparse.csc_matrix(entries), np.repeat(sizes, sizes)
-
-
-@cache
-def standardised_combs(length):
-    matrix, periods = all_combs(length)
-    shares = np.diff(matrix.indptr)[1:] / length
-    spreads = np.sqrt(shares * (1 - shares))
-    return (matrix[:, 1:] @ scipy.sparse.diags(1 / spreads)).tocsc(), periods[1:], spreads
-
-
-def pooled(periods, loadings, longest=0):
-    weights = np.bincount(periods, np.abs(loadings), longest + 1)[1:]
-    return weights / weights.sum()
-
-
-def scaled(signal):
-    return (signal - signal.min()) / np.ptp(signal)
-
-
-def cosine(first, second):
-    return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
 
 
 def memory():
