@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.arrays import Floats
-from dynascope.kernel import kernel, reordering_kernel
+from dynascope.kernel import inner_kernel, kernel, reordering_kernel
 
 Indices = NDArray[np.uint32]
 Singles = NDArray[np.float32]
 
 # Folds are padded to a multiple of this, so that their loops have no scalar tail.
 _LANES = 32
+_GOLDEN = 2_654_435_769  # 2^32 over the golden ratio, whose multiples scatter evenly.
 
 
 class Combs(NamedTuple):
@@ -45,14 +46,10 @@ class Combs(NamedTuple):
     def loaded(self) -> Self:
         return self.take(self.loadings.nonzero()[0])
 
-    def joined(self, other: Self) -> Self:
-        """Both sets as one, ordered by period and then phase."""
-        both = type(self)(
-            np.concatenate([self.periods, other.periods]),
-            np.concatenate([self.phases, other.phases]),
-            np.concatenate([self.loadings, other.loadings]),
-        )
-        return both.take(np.argsort(both.periods.astype(np.int64) << 32 | both.phases))
+    def joined(self, other: Self, length: int) -> Self:
+        """Both sets as one, in the order that suits coordinate descent on `length` samples."""
+        both = type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+        return both.take(_ranks(both.periods, both.phases, length).argsort())
 
     def teeth(self, length: int) -> Indices:
         return (length - 1 - self.phases) // self.periods + 1
@@ -81,15 +78,14 @@ def best_matches(
     """The `most` combs outside `known` that score highest above `floor`, and the highest score.
 
     A score is the size of the covariance of `residual`, whose mean must be zero, with the
-    standardised comb. `known` must be ordered by period.
+    standardised comb.
     """
     length = len(residual)
     padded = np.zeros(length + 4 * (max_period + _LANES), np.float32)
     padded[:length] = residual
-    starts = np.searchsorted(known.periods, np.arange(max_period + 2, dtype=np.uint32))
-    periods, phases = np.empty((2, 2 * most + max_period), np.uint32)
+    periods, phases = np.empty((2, 2 * most + max_period + 1), np.uint32)
     scores = np.empty(len(periods), np.float32)
-    count = _scan(padded, length, starts, known.phases, floor, most, periods, phases, scores)
+    count = _scan(padded, length, max_period, known, floor, most, periods, phases, scores)
     found = Combs(periods[:count], phases[:count], np.zeros(count))
     return found, float(scores[:count].max(initial=0.0))
 
@@ -111,20 +107,34 @@ def pearson(signal: Floats, fit: Floats) -> float:
 
 
 @kernel
+def _ranks(periods: Indices, phases: Indices, length: int) -> NDArray[np.int64]:
+    """Most teeth first, so that loops are predictable; then scrambled, for momentum to work."""
+    ranks = np.empty(len(periods), np.int64)
+    for j in range(len(ranks)):
+        number = periods[j] * (periods[j] - 1) // 2 + phases[j]
+        teeth = np.int64((length - 1.0 - phases[j]) / periods[j]) + 1
+        ranks[j] = (np.int64(number) * _GOLDEN & 0xFFFFFFFF) - (teeth << 32)
+    return ranks
+
+
+@kernel
 def _scan(
     padded: Singles,
     length: int,
-    known_starts: NDArray[np.int64],
-    known_phases: Indices,
+    max_period: int,
+    known: Combs,
     floor: float,
     most: int,
     periods: Indices,
     phases: Indices,
     scores: Singles,
 ) -> int:
-    max_period = len(known_starts) - 2
+    # Each period's known combs, as a linked list.
+    heads, links = np.full(max_period + 1, -1), np.empty(len(known.periods), np.int64)
+    for j in range(len(links)):
+        links[j], heads[known.periods[j]] = heads[known.periods[j]], j
     sums = np.empty(max_period + 2 * _LANES, np.float32)
-    halved = np.empty(max_period + 2 * _LANES, np.float32)
+    sizes = np.empty(max_period + 2 * _LANES, np.float32)
     count = 0
     # The fold at half a period is the sum of the two halves of the fold at that period, so only
     # the upper half of the periods need a pass over the residual.
@@ -132,57 +142,85 @@ def _scan(
         period = longest
         _fold(padded, length, period, sums)
         while period > 1:
-            if period % 2 == 0:
-                _halve(sums, period // 2, halved)
-            for j in range(known_starts[period], known_starts[period + 1]):
-                sums[known_phases[j]] = 0
-            rows, extra = divmod(length, period)
-            few, many = np.sqrt(rows * (length - rows)), np.sqrt((rows + 1) * (length - rows - 1))
-            if _any_beyond(sums, period, extra, floor * many, floor * few):
-                for phase in range(period):
-                    size, norm = abs(sums[phase]), many if phase < extra else few
-                    if size > floor * norm:
-                        periods[count], phases[count], scores[count] = period, phase, size / norm
-                        count += 1
+            if _score(sums, length, period, floor, sizes):
+                j = heads[period]
+                while j >= 0:
+                    sizes[known.phases[j]], j = 0, links[j]
+                count = _collect(sizes, period, floor, periods, phases, scores, count)
                 if count > 2 * most:
                     floor, count = _keep_best(periods, phases, scores, count, most), most
-            sums, halved = halved, sums
-            period = period // 2 if period % 2 == 0 else 0
+            if period % 2:
+                break
+            period //= 2
+            _halve(sums, period, sizes)
+            sums, sizes = sizes, sums
     if count > most:
         _keep_best(periods, phases, scores, count, most)
     return min(count, most)
 
 
-@reordering_kernel
+@inner_kernel
 def _fold(padded: Singles, length: int, period: int, sums: Singles) -> None:
     """Sum the rows, four at a time. What lands in `sums` past the period means nothing."""
-    width, step = np.uint64(-(-period // _LANES) * _LANES), np.uint64(period)
-    for i in range(width):
-        sums[i] = 0
+    step = np.uint64(period)
     for start in range(0, length, 4 * period):
         first = np.uint64(start)
         second, third, fourth = first + step, first + step + step, first + step + step + step
-        for i in range(width):
-            sums[i] += (
-                padded[first + i] + padded[second + i] + padded[third + i] + padded[fourth + i]
+        for i in range(_width(period)):
+            rows = (padded[first + i] + padded[second + i]) + (
+                padded[third + i] + padded[fourth + i]
             )
+            sums[i] = sums[i] + rows if start else rows
 
 
-@kernel
+@inner_kernel
 def _halve(sums: Singles, half: int, halved: Singles) -> None:
-    for i in range(np.uint64(-(-half // _LANES) * _LANES)):
+    for i in range(_width(half)):
         halved[i] = sums[i] + sums[np.uint64(half) + i]
 
 
-@kernel
-def _any_beyond(sums: Singles, period: int, split: int, before: float, after: float) -> bool:
-    """Whether a sum passes its limit: `before` at the phases under `split`, `after` at the rest."""
+@inner_kernel
+def _score(sums: Singles, length: int, period: int, floor: float, scores: Singles) -> bool:
+    """Score each phase of a fold, and say whether any is above `floor`."""
+    rows, longer = divmod(length, period)  # the first phases have one more tooth
+    early = np.float32(1 / np.sqrt((rows + 1) * (length - rows - 1)))
+    late = np.float32(1 / np.sqrt(rows * (length - rows)))
     found = False
-    early, late = np.float32(before), np.float32(after)
-    for i in range(np.uint64(-(-period // _LANES) * _LANES)):
-        limit = early if np.int32(i) < np.int32(split) else late
-        found |= (abs(sums[i]) > limit) & (np.int32(i) < np.int32(period))
+    for i in range(_width(period)):
+        scale = early if np.int32(i) < np.int32(longer) else late
+        scores[i] = abs(sums[i]) * scale if np.int32(i) < np.int32(period) else np.float32(0)
+        found |= scores[i] > np.float32(floor)
     return found
+
+
+@inner_kernel
+def _collect(
+    sizes: Singles,
+    period: int,
+    floor: float,
+    periods: Indices,
+    phases: Indices,
+    scores: Singles,
+    count: int,
+) -> int:
+    """Append the phases that score above `floor` to the `count` combs so far."""
+    least, end = np.float32(floor), np.uint64(count)
+    for start in range(0, period, _LANES):
+        found = False
+        for i in range(np.uint64(_LANES)):
+            found |= sizes[np.uint64(start) + i] > least
+        if found:
+            for phase in range(np.uint64(start), np.uint64(start + _LANES)):
+                phases[end], scores[end] = phase, sizes[phase]
+                end += np.uint64(sizes[phase] > least)
+    for j in range(np.uint64(count), end):
+        periods[j] = period
+    return np.int64(end)
+
+
+@inner_kernel
+def _width(period: int) -> int:
+    return np.uint64((period + _LANES - 1) & -_LANES)
 
 
 @kernel

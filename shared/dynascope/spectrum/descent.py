@@ -3,11 +3,15 @@
 import numpy as np
 
 from dynascope.arrays import Floats
-from dynascope.kernel import kernel, reordering_kernel
+from dynascope.kernel import inner_kernel, kernel, reordering_kernel
 from dynascope.spectrum.combs import Combs
 
 # More steps are wasted, for each loading that crosses zero spoils part of their work.
 _GRADIENT_STEPS = 6
+# Among more combs than this, so many cross zero that momentum gets further than those steps.
+_CROWD, _MOST_MOMENTUM = 350, 0.8
+# To add zero at so few teeth is quicker than to guess whether there is more to add.
+_FEW_TEETH = 8
 _MOST_ROUNDS_OF_CUTS = 10
 _MOST_LEAST_SQUARES_STEPS = 1_000
 _LEAST_SQUARES_TOLERANCE = 3e-6
@@ -28,10 +32,12 @@ def elastic_net(
         teeth[j] = np.floor((length - 1.0 - combs.phases[j]) / combs.periods[j]) + 1
     for j in range(count):
         norms[j] = np.sqrt(teeth[j] * (1 - teeth[j] / length))
-    # From here on, each comb is centred and scaled to length one.
-    pull, passes = penalty * np.sqrt(length), 0
+    pull, passes = penalty * np.sqrt(length), 0  # the penalty on a comb, centred, of length one
+    if count > _CROWD:
+        passes = _glide(combs, teeth, norms, residual, pull, ridge, tolerance, most_passes // 2)
+        passes += _leap(combs, norms, residual, pull, ridge, tolerance * pull / 2)
     while True:
-        violation = _sweep(combs, teeth, norms, residual, pull, ridge) / pull
+        violation = _sweep(combs, teeth, norms, residual, pull, ridge)
         passes += 1
         if violation <= tolerance or passes >= most_passes:
             return violation, passes
@@ -83,10 +89,8 @@ def thresholded_least_squares(
     same. Each fit starts from zero, so that of all that are equally good it has the least norm.
     """
     periods, phases, loadings = start.periods.copy(), start.phases.copy(), start.loadings.copy()
-    count, steps, residual, energy = len(periods), 0, np.empty(len(signal)), 0.0
-    for value in signal:
-        energy += value * value
-    tolerance, most = _LEAST_SQUARES_TOLERANCE * np.sqrt(energy), _MOST_LEAST_SQUARES_STEPS
+    count, steps, residual = len(periods), 0, np.empty(len(signal))
+    tolerance, most = _LEAST_SQUARES_TOLERANCE * np.sqrt(_energy(signal)), _MOST_LEAST_SQUARES_STEPS
     above, up_to = 0.0, np.inf
     for round_ in range(_MOST_ROUNDS_OF_CUTS):
         kept = 0
@@ -122,21 +126,47 @@ def load_by_teeth(combs: Combs, values: Floats) -> None:
 def _sweep(
     combs: Combs, teeth: Floats, norms: Floats, residual: Floats, pull: float, ridge: float
 ) -> float:
+    """Give each comb in turn its best loading, and then the intercept. Returns the violation."""
     periods, phases, loadings = combs
-    mean, largest, per_sample, shrink = 0.0, 0.0, 1 / len(residual), 1 / (1 + ridge)
+    violation = 0.0
     for j in range(len(periods)):
-        inverse = 1 / norms[j]
-        match = (_gather(residual, periods[j], phases[j]) - teeth[j] * mean) * inverse
-        match += loadings[j] * norms[j]
-        loading = (match - min(max(match, -pull), pull)) * (shrink * inverse)
-        if loading != loadings[j]:
-            change = loading - loadings[j]
-            loadings[j] = loading
+        limit, curvature = pull * norms[j], teeth[j] + ridge * norms[j] * norms[j]
+        match = _gather(residual, periods[j], phases[j]) + loadings[j] * teeth[j]
+        loading = (match - min(max(match, -limit), limit)) * (1 / curvature)
+        change, loadings[j] = loading - loadings[j], loading
+        if teeth[j] <= _FEW_TEETH or change:
             _scatter(residual, periods[j], phases[j], -change)
-            mean -= change * (teeth[j] * per_sample)
-            largest = max(largest, abs(change) * norms[j])
+        violation = max(violation, abs(change) * (curvature / norms[j]))
     _centre(residual)
-    return largest * (1 + ridge)
+    return violation / pull
+
+
+@reordering_kernel
+def _glide(
+    combs: Combs,
+    teeth: Floats,
+    norms: Floats,
+    residual: Floats,
+    pull: float,
+    ridge: float,
+    tolerance: float,
+    most_passes: int,
+) -> int:
+    """Sweep with Nesterov's momentum, which is dropped whenever the objective rises."""
+    loadings, gains, last_objective = combs.loadings, 0, np.inf
+    last_loadings, last_residual = loadings.copy(), residual.copy()
+    for passes in range(most_passes):
+        if _sweep(combs, teeth, norms, residual, pull, ridge) <= tolerance:
+            return passes + 1
+        objective = _energy(residual) / 2
+        for j in range(len(loadings)):
+            size = abs(loadings[j]) * norms[j]
+            objective += size * (pull + ridge / 2 * size)
+        gains, last_objective = gains + 1 if objective < last_objective else 0, objective
+        momentum = min(gains / (gains + 1), _MOST_MOMENTUM)
+        _extrapolate(loadings, last_loadings, momentum)
+        _extrapolate(residual, last_residual, momentum)
+    return most_passes
 
 
 @reordering_kernel
@@ -217,8 +247,7 @@ def _conjugate_gradients(
             _scatter(image, periods[j], phases[j], direction[j] * scales[j])
         if centred:
             _centre(image)
-        for i in range(length):
-            curvature += image[i] * image[i]
+        curvature += _energy(image)
         if curvature <= 1e-12 * size:
             return step + 1
         stride, previous = size / curvature, size
@@ -230,6 +259,12 @@ def _conjugate_gradients(
 
 
 @kernel
+def _extrapolate(values: Floats, last: Floats, momentum: float) -> None:
+    for i in range(len(values)):
+        values[i], last[i] = values[i] + momentum * (values[i] - last[i]), values[i]
+
+
+@inner_kernel
 def _gather(values: Floats, period: int, phase: int) -> float:
     total, tooth = 0.0, np.uint64(phase)
     while tooth < np.uint64(len(values)):
@@ -238,7 +273,7 @@ def _gather(values: Floats, period: int, phase: int) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _scatter(values: Floats, period: int, phase: int, amount: float) -> None:
     tooth = np.uint64(phase)
     while tooth < np.uint64(len(values)):
@@ -254,6 +289,14 @@ def _centre(values: Floats) -> None:
     mean = total / len(values)
     for i in range(len(values)):
         values[i] -= mean
+
+
+@reordering_kernel
+def _energy(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i] * values[i]
+    return total
 
 
 @kernel

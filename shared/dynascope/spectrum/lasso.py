@@ -22,7 +22,7 @@ _NEAR_TARGET = 0.005
 # The penalty's range, in units of the penalty at which the first comb enters.
 _HIGHEST, _LOWEST = 0.99, 1e-4
 # The penalty falls by at most this factor on one working set.
-_FALL = 0.65
+_FALL = 0.6
 _FEWEST_JOINING = 150
 _MOST_ROUNDS, _MOST_TUNINGS, _MOST_PASSES = 200, 12, 1_000
 # Past this many loaded teeth, and eight for each sample, the combs are fitting noise.
@@ -88,7 +88,7 @@ def lasso(signal: Floats, max_period: int, target: float, loss: Loss) -> Decompo
     search = _PenaltySearch(loss, best, target)
     tolerance = _LOOSE
     for _round in range(_MOST_ROUNDS):
-        combs = combs.joined(joining)
+        combs = combs.joined(joining, len(signal))
         settled = search.tune(combs, tolerance)
         combs = combs.loaded()
         floor = search.penalty * (0.97 if settled else _FALL)

@@ -13,7 +13,7 @@ import numpy as np
 
 from dynascope.arrays import Floats
 from dynascope.embedding.lag import autocorrelation
-from dynascope.kernel import kernel
+from dynascope.kernel import inner_kernel, kernel
 from dynascope.spectrum.smoothing import block_means, moments
 
 # In each octave the autocorrelation is thinned until its periods span at most this many bins.
@@ -174,7 +174,7 @@ def _shortest_repeat(
     return best
 
 
-@kernel
+@inner_kernel
 def _height(
     curve: Floats, area: Floats, length: float, period: float, repeats: int
 ) -> tuple[float, float]:
@@ -201,7 +201,7 @@ def _height(
     return (total - max(between, 0.0)) / pairs if between < 0.3 * total else 0.0, pairs
 
 
-@kernel
+@inner_kernel
 def _evidence(
     curve: Floats,
     area: Floats,
@@ -268,17 +268,18 @@ def _area(curve: Floats) -> Floats:
     return area
 
 
-@kernel
+@inner_kernel
 def _rise(curve: Floats, area: Floats, lag: float, period: float) -> float:
     """How far the curve at `lag` is above its mean over the period around it."""
     around = _at(curve, area, lag + period / 2)[1] - _at(curve, area, lag - period / 2)[1]
     return _at(curve, area, lag)[0] - around / period
 
 
-@kernel
+@inner_kernel
 def _at(curve: Floats, area: Floats, lag: float) -> tuple[float, float]:
     """The curve's value at any lag, and its area from lag 0. It is even, and level past its end."""
-    whole = min(int(abs(lag)), len(curve) - 1)
+    last = np.uint64(len(curve) - 1)
+    whole = min(np.uint64(abs(lag)), last)
     part = abs(lag) - whole
-    value = curve[whole] + part * (curve[min(whole + 1, len(curve) - 1)] - curve[whole])
+    value = curve[whole] + part * (curve[min(whole + np.uint64(1), last)] - curve[whole])
     return value, np.copysign(1.0, lag) * (area[whole] + part * (curve[whole] + value) / 2)
