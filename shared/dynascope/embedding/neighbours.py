@@ -10,11 +10,15 @@ import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
 from dynascope.embedding.states import Metric
-from dynascope.kernel import kernel
+from dynascope.kernel import inner_kernel, kernel
 
 _LEAF = 16
 # The columns of the table of nodes. A node's second child follows its first.
-_START, _STOP, _CHILD = 0, 1, 2
+_START, _STOP, _CHILD, _PARENT, _AXIS = range(5)
+# The table of nodes, each node's bounding box and cut, and the leaf at each place of the order.
+_Tree = tuple[IntegerRows, FloatRows, Floats, Integers]
+# The Theiler window, the distance to exceed, and whether distances are sums of squares.
+_Rules = tuple[int, float, bool]
 
 
 class Neighbours(NamedTuple):
@@ -51,7 +55,7 @@ def nearest_neighbours(
 
     points = np.ascontiguousarray(points, np.float64)
     order = everyone.copy()
-    nodes, boxes = _build(points, order)
+    tree = _build(points, order)
     places = np.empty_like(order)
     places[order] = everyone
     # Queries go in the tree's order, so that each finds its nodes in the cache.
@@ -60,18 +64,20 @@ def nearest_neighbours(
     floor = -1.0 if farther_than is None else float(farther_than) ** (2 if squared else 1)
     when = order if times is None else np.asarray(times, np.int64)[order]
     rules = (max(int(theiler), 1), floor, squared)
-    _search(points[order], when, nodes, boxes, places[asked], turns, rules, indices, distances)
+    stack = np.empty(len(points) + 1, np.int64), np.empty(len(points) + 1)
+    _search(points[order], when, tree, places[asked], turns, rules, stack, indices, distances)
     return Neighbours(
         np.where(indices < 0, -1, order[indices]), np.sqrt(distances) if squared else distances
     )
 
 
 @kernel
-def _build(points: FloatRows, order: Integers) -> tuple[IntegerRows, FloatRows]:
+def _build(points: FloatRows, order: Integers) -> _Tree:
     """Halve each node's bounding box along its longest side, rearranging `order` to match."""
     size, width = points.shape
-    nodes = np.empty((2 * size, 3), np.int64)
-    boxes = np.empty((2 * size, 2 * width))
+    nodes = np.empty((2 * size, 5), np.int64)
+    boxes, cuts = np.empty((2 * size, 2 * width)), np.empty(2 * size)
+    leaves = np.empty(size, np.int64)
     nodes[0, _START], nodes[0, _STOP] = 0, size
     node, made = 0, 1
     while node < made:
@@ -86,7 +92,7 @@ def _build(points: FloatRows, order: Integers) -> tuple[IntegerRows, FloatRows]:
             if high - low > widest:
                 middle = 0.5 * (low + high)
                 longest, widest, cut = axis, high - low, middle if middle < high else low
-        nodes[node, _CHILD] = 0
+        nodes[node, _CHILD], nodes[node, _AXIS], cuts[node] = 0, longest, cut
         if stop - start > _LEAF and widest > 0:
             split = start
             for i in range(start, stop):  # swapping every time is faster than a branch
@@ -96,70 +102,104 @@ def _build(points: FloatRows, order: Integers) -> tuple[IntegerRows, FloatRows]:
             nodes[node, _CHILD] = made
             nodes[made, _START], nodes[made, _STOP] = start, split
             nodes[made + 1, _START], nodes[made + 1, _STOP] = split, stop
+            nodes[made, _PARENT] = nodes[made + 1, _PARENT] = node
             made += 2
+        else:
+            for i in range(start, stop):
+                leaves[i] = node
         node += 1
-    return nodes[:made], boxes[:made]
+    return nodes[:made], boxes, cuts, leaves
 
 
-@kernel
+@inner_kernel
 def _search(
     points: FloatRows,
     times: Integers,
-    nodes: IntegerRows,
-    boxes: FloatRows,
+    tree: _Tree,
     queries: Integers,
     turns: Integers,
-    rules: tuple[int, float, bool],
+    rules: _Rules,
+    stack: tuple[Integers, Floats],
     indices: IntegerRows,
     distances: FloatRows,
 ) -> None:
-    theiler, floor, squared = rules
-    width, last = points.shape[1], indices.shape[1] - 1
-    pending = np.empty(len(nodes) + 1, np.int64)
-    gaps: Floats = np.empty(len(nodes) + 1)
+    """Start in the query's own leaf and climb, looking across each cut that is near enough."""
+    nodes, boxes, cuts, leaves = tree
+    (pending, gaps), squared = stack, rules[2]
     for turn in turns:
         query = queries[turn]
-        pending[0], gaps[0], waiting, worst = 0, 0.0, 1, np.inf
+        point, searched = points[query], leaves[query]
+        pending[0], gaps[0], waiting, worst = searched, 0.0, 1, np.inf
         while waiting:
             waiting -= 1
-            node, gap = pending[waiting], gaps[waiting]
-            if gap >= worst:
-                continue
+            node, gap = np.uint64(pending[waiting]), gaps[waiting]
             child = nodes[node, _CHILD]
-            if child:
-                first = second = 0.0
-                for axis in range(width):
-                    x = points[query, axis]
-                    one = max(boxes[child, axis] - x, x - boxes[child, width + axis], 0.0)
-                    two = max(boxes[child + 1, axis] - x, x - boxes[child + 1, width + axis], 0.0)
-                    first = first + one * one if squared else max(first, one)
-                    second = second + two * two if squared else max(second, two)
+            if gap < worst and child:
+                first = _gap(point, boxes[np.uint64(child)], squared)
+                second = _gap(point, boxes[np.uint64(child + 1)], squared)
                 nearer = int(second < first)
                 pending[waiting], gaps[waiting] = child + 1 - nearer, max(first, second)
                 pending[waiting + 1], gaps[waiting + 1] = child + nearer, min(first, second)
                 waiting += 2
-                continue
+            elif gap < worst:
+                found = indices[turn], distances[turn]
+                worst = _scan(points, times, query, turn, nodes[node], gap, rules, found)
+            while searched and not waiting:
+                parent = nodes[searched, _PARENT]
+                if _extended(0.0, point[nodes[parent, _AXIS]] - cuts[parent], squared) < worst:
+                    sibling = 2 * nodes[parent, _CHILD] + 1 - searched
+                    pending[0], gaps[0], waiting = sibling, _gap(point, boxes[sibling], squared), 1
+                searched = parent
 
-            start, stop = nodes[node, _START], nodes[node, _STOP]
-            # Only equal points make a larger leaf. Each query enters it at another place,
-            # or one of them would be everyone's neighbour.
-            equal = stop - start > _LEAF
-            if equal and gap <= floor:
-                continue
-            other = start + (turn * 40_503) % (stop - start) if equal else start
-            for _visit in range(stop - start):
-                distance = 0.0
-                for axis in range(width):
-                    step = abs(points[np.uint64(other), axis] - points[np.uint64(query), axis])
-                    distance = distance + step * step if squared else max(distance, step)
-                if floor < distance < worst and abs(times[other] - times[query]) >= theiler:
-                    rank = last
-                    while rank and distances[turn, rank - 1] > distance:
-                        distances[turn, rank] = distances[turn, rank - 1]
-                        indices[turn, rank] = indices[turn, rank - 1]
-                        rank -= 1
-                    distances[turn, rank], indices[turn, rank] = distance, other
-                    worst = distances[turn, last]
-                    if worst <= gap:
-                        break
-                other = other + 1 if other + 1 < stop else start
+
+@inner_kernel
+def _scan(
+    points: FloatRows,
+    times: Integers,
+    query: int,
+    turn: int,
+    leaf: Integers,
+    gap: float,
+    rules: _Rules,
+    found: tuple[Integers, Floats],
+) -> float:
+    """Add a leaf's points to those found where they are nearer, and give the worst distance."""
+    (theiler, floor, squared), (indices, distances) = rules, found
+    start, stop, worst = leaf[_START], leaf[_STOP], float(distances[-1])
+    # Only equal points make a larger leaf. Each query enters it at another place,
+    # or one of them would be everyone's neighbour.
+    equal = stop - start > _LEAF
+    if equal and gap <= floor:
+        return worst
+    other = start + (turn * 40_503) % (stop - start) if equal else start
+    for _visit in range(stop - start):
+        distance = 0.0
+        for axis in range(points.shape[1]):
+            step = points[np.uint64(other), axis] - points[np.uint64(query), axis]
+            distance = _extended(distance, step, squared)
+        if floor < distance < worst and abs(times[other] - times[query]) >= theiler:
+            rank = len(distances) - 1
+            while rank and distances[rank - 1] > distance:
+                distances[rank], indices[rank] = distances[rank - 1], indices[rank - 1]
+                rank -= 1
+            distances[rank], indices[rank] = distance, other
+            worst = distances[-1]
+            if worst <= gap:
+                break
+        other = other + 1 if other + 1 < stop else start
+    return worst
+
+
+@inner_kernel
+def _gap(point: Floats, box: Floats, squared: bool) -> float:
+    gap = 0.0
+    for axis in range(len(point)):
+        step = max(box[axis] - point[axis], point[axis] - box[np.uint64(len(point) + axis)], 0.0)
+        gap = _extended(gap, step, squared)
+    return gap
+
+
+@inner_kernel
+def _extended(distance: float, step: float, squared: bool) -> float:
+    """A distance, with one more coordinate."""
+    return distance + step * step if squared else max(distance, abs(step))
