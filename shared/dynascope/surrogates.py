@@ -1,11 +1,12 @@
 """Surrogates with a series' values and spectrum, and nothing else of its dynamics."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.arrays import Floats, Integers
+from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
 from dynascope.errors import InputError
 from dynascope.kernel import kernel, reordering_kernel
 
@@ -15,6 +16,7 @@ MOST_ROUNDS = 200
 # A round that leaves this share of the error in the amplitudes is the last.
 _STALLED = 0.998
 _POSITION = 0xFFFFFFFF
+_SAMPLES_AT_ONCE = 2**16  # Their working arrays stay in the cache.
 
 
 def iaaft(values: Floats, rng: np.random.Generator) -> Floats:
@@ -41,22 +43,41 @@ class Iaaft:
         self._amplitudes = np.abs(np.fft.rfft((values - mean) / spread)).astype(np.float32)
 
     def __call__(self, rng: np.random.Generator) -> Floats:
-        keys = rng.permutation(len(self._levels))
-        current, error = np.empty_like(self._levels), np.inf
-        spectrum: NDArray[Any] = np.empty(len(self._amplitudes), np.complex64)
-        parts, bits = spectrum.view(np.float32), current.view(np.int32)
+        surrogate: Floats = self.many([rng])[0]
+        return surrogate
+
+    def many(self, rngs: Sequence[np.random.Generator]) -> FloatRows:
+        """A row for each generator: what calls one by one would give, but several times sooner."""
+        length = len(self._sorted)
+        surrogates = np.empty((len(rngs), length))
+        size = max(1, _SAMPLES_AT_ONCE // length)
+        for start in range(0, len(rngs), size):
+            keys = np.array([rng.permutation(length) for rng in rngs[start : start + size]])
+            for row, positions in self._iterate(keys):
+                surrogates[start + row][positions & _POSITION] = self._sorted
+        return surrogates
+
+    def _iterate(self, keys: IntegerRows) -> Iterator[tuple[int, Integers]]:
+        """Each row's number and final keys, as it ends. A key ends with the position of a rank."""
+        rows, errors = np.arange(len(keys)), np.full(len(keys), np.inf)
+        current, stalled = np.empty(keys.shape, np.float32), np.empty(len(keys), bool)
+        spectra: NDArray[Any] = np.empty((len(keys), len(self._amplitudes)), np.complex64)
         for _round in range(self._rounds):
             _place(self._levels, keys, current)
-            np.fft.rfft(current, out=spectrum)
-            previous, error = error, _impose(self._amplitudes, parts)
-            if error >= _STALLED * previous:
+            np.fft.rfft(current, out=spectra)
+            ended = _impose(self._amplitudes, spectra.view(np.float32), errors, stalled)
+            if ended == len(rows):
                 break
-            np.fft.irfft(spectrum, len(current), out=current)
-            _make_keys(bits, keys)
+            if ended:
+                yield from zip(rows[stalled], keys[stalled], strict=True)
+                rows, errors, keys, spectra = (
+                    each[~stalled] for each in (rows, errors, keys, spectra)
+                )
+                current, stalled = current[ended:], stalled[ended:]
+            np.fft.irfft(spectra, keys.shape[1], out=current)
+            _make_keys(current.view(np.int32), keys)
             keys.sort()
-        surrogate = np.empty_like(self._sorted)
-        surrogate[keys & _POSITION] = self._sorted
-        return surrogate
+        yield from zip(rows, keys, strict=True)
 
 
 def require_no_holes(values: Floats) -> None:
@@ -69,31 +90,41 @@ def require_no_holes(values: Floats) -> None:
 
 
 @kernel
-def _place(levels: Singles, keys: Integers, current: Singles) -> None:
-    for rank in range(len(keys)):
-        current[keys[rank] & _POSITION] = levels[rank]
+def _place(levels: Singles, keys: IntegerRows, current: Singles) -> None:
+    for row in range(len(keys)):
+        for rank in range(len(levels)):
+            current[row, keys[row, rank] & _POSITION] = levels[rank]
 
 
 @reordering_kernel
-def _impose(amplitudes: Singles, parts: Singles) -> float:
-    """Give these amplitudes to a spectrum's real and imaginary parts; say how far off it was."""
-    error = 0.0
-    for k in range(len(amplitudes)):
-        real, imaginary = parts[2 * k], parts[2 * k + 1]
-        size = np.sqrt(real * real + imaginary * imaginary)
-        error += (size - amplitudes[k]) ** 2
-        # A zero has no phase to keep.
-        parts[2 * k] = real / size * amplitudes[k] if size else amplitudes[k]
-        parts[2 * k + 1] = imaginary / size * amplitudes[k] if size else size
-    return float(np.sqrt(error))
+def _impose(
+    amplitudes: Singles, spectra: Singles, errors: Floats, stalled: NDArray[np.bool_]
+) -> int:
+    """Give these amplitudes to rows of real and imaginary parts, and count those that stalled.
+
+    `errors` holds how far off each row was, in the last round and then in this one.
+    """
+    for row in range(len(spectra)):
+        parts, squares = spectra[row], 0.0
+        for k in range(len(amplitudes)):
+            real, imaginary = parts[2 * k], parts[2 * k + 1]
+            size = np.sqrt(real * real + imaginary * imaginary)
+            squares += (size - amplitudes[k]) ** 2
+            # A zero has no phase to keep.
+            parts[2 * k] = real / size * amplitudes[k] if size else amplitudes[k]
+            parts[2 * k + 1] = imaginary / size * amplitudes[k] if size else size
+        stalled[row] = np.sqrt(squares) >= _STALLED * errors[row]
+        errors[row] = np.sqrt(squares)
+    return int(stalled.sum())
 
 
 @kernel
-def _make_keys(bits: Integers, keys: Integers) -> None:
+def _make_keys(bits: IntegerRows, keys: IntegerRows) -> None:
     """Integers that sort as the floats with these bits do, and end with their positions.
 
     Sorting them is several times faster than an argsort.
     """
-    for i in range(len(bits)):
-        value = np.int64(bits[i])
-        keys[i] = ((value ^ 0x7FFFFFFF if value < 0 else value) << 32) | i
+    for row in range(len(bits)):
+        for i in range(bits.shape[1]):
+            value = np.int64(bits[row, i])
+            keys[row, i] = ((value ^ 0x7FFFFFFF if value < 0 else value) << 32) | i
