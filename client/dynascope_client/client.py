@@ -8,12 +8,16 @@ import httpx
 
 from dynascope_client.batches import Batch
 from dynascope_client.connection import Connection, document
-from dynascope_client.encoding import upload_of
+from dynascope_client.encoding import is_one_series, upload_of
 from dynascope_client.errors import ClientError, JobError
 from dynascope_client.jobs import Job
 from dynascope_client.monitors import Monitor
 from dynascope_client.resources import Progress
 from dynascope_client.stored import Model, Series
+
+Stretch = Sequence[int | None] | slice | Mapping[str, int | None]
+Transform = str | Mapping[str, Any]
+Window = int | Sequence[int] | Mapping[str, Any]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -84,7 +88,6 @@ class Client:
         self,
         analysis: str,
         series: Any = None,
-        /,
         *,
         timeout: float | None = None,
         progress: Progress | None = None,
@@ -107,7 +110,7 @@ class Client:
             raise JobError(job)
         return job
 
-    def submit(self, analysis: str, series: Any = None, /, **settings: Any) -> Job:
+    def submit(self, analysis: str, series: Any = None, **settings: Any) -> Job:
         """Queue a job, and return at once. The arguments are those of `spec`."""
         return self._submit(self.spec(analysis, series, **settings), wait=0)
 
@@ -115,12 +118,12 @@ class Client:
         self,
         analysis: str,
         series: Any = None,
-        /,
         *,
         channel: str | Sequence[str] | None = None,
-        slice: tuple[int, int | None] | Mapping[str, int | None] | None = None,
-        transform: str | Sequence[str | Mapping[str, Any]] | None = None,
-        window: int | Mapping[str, Any] | None = None,
+        slice: Stretch | None = None,
+        transform: Transform | Sequence[Transform] | None = None,
+        window: Window | None = None,
+        name: str | None = None,
         webhook: Mapping[str, str] | None = None,
         params: Mapping[str, Any] | None = None,
         **more_params: Any,
@@ -134,18 +137,18 @@ class Client:
             "series": None if series is None else self._series_id(series),
             "params": {**(params or {}), **more_params},
             "channel": channel,
+            "slice": _stretch(slice),
+            "transform": [transform] if isinstance(transform, str | Mapping) else transform,
+            "window": _window(window),
+            "name": name,
             "webhook": webhook,
-            "slice": {"start": slice[0], "stop": slice[1]} if isinstance(slice, tuple) else slice,
-            "transform": [transform] if isinstance(transform, str) else transform,
-            "window": window if window is None or isinstance(window, Mapping) else {"size": window},
         }
-        return {name: value for name, value in spec.items() if value is not None}
+        return {field: value for field, value in spec.items() if value is not None}
 
     def submit_batch(
         self,
         analysis: str,
         series: Any = None,
-        /,
         *,
         grid: Mapping[str, Iterable[Any]] | None = None,
         each_channel: bool = False,
@@ -158,12 +161,11 @@ class Client:
 
         `series` is a list of what `spec` takes. An array or a dataframe alone is one series.
         """
-        is_one = isinstance(series, Series | str | bytes | os.PathLike | Mapping)
-        listed = [series] if is_one or hasattr(series, "__array__") else series
+        listed = [series] if isinstance(series, Series) or is_one_series(series) else series
         body = {
             "job": self.spec(analysis, **settings),
             "series": None if listed is None else [self._series_id(each) for each in listed],
-            "grid": {parameter: list(values) for parameter, values in (grid or {}).items()},
+            "grid": {parameter: _points(values) for parameter, values in (grid or {}).items()},
             "each_channel": each_channel,
             "auto": auto,
             "name": name,
@@ -222,6 +224,29 @@ class Client:
         if isinstance(series, str):
             return series
         return (series if isinstance(series, Series) else self.upload(series)).id
+
+
+def _stretch(given: Stretch | None) -> Mapping[str, int | None] | None:
+    if given is None or isinstance(given, Mapping):
+        return given
+    if isinstance(given, slice) and given.step is not None:
+        raise ValueError("A slice takes no step. To thin a series, use the `decimate` transform.")
+    start, stop = (given.start, given.stop) if isinstance(given, slice) else given
+    return {"start": start or 0, "stop": stop}
+
+
+def _window(given: Window | None) -> Mapping[str, Any] | None:
+    if given is None or isinstance(given, Mapping):
+        return given
+    if isinstance(given, Sequence):
+        size, step = given
+        return {"size": size, "step": step}
+    return {"size": given}
+
+
+def _points(values: Iterable[Any]) -> list[Any]:
+    """A word is one point of a grid, and not its letters."""
+    return [values] if isinstance(values, str) else list(values)
 
 
 def _address(url: str) -> httpx.URL:

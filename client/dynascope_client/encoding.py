@@ -10,6 +10,7 @@ from typing import Any
 from dynascope_client.connection import to_json
 
 Upload = tuple[bytes | Path, dict[str, Any]]
+_Bytes = bytes | bytearray | memoryview
 
 
 def upload_of(data: Any, times: Any = None) -> Upload:
@@ -20,11 +21,12 @@ def upload_of(data: Any, times: Any = None) -> Upload:
         path = Path(data)
         # A pipe can be read only once, and has no length to declare.
         return path if path.is_file() else path.read_bytes(), {"name": path.name}
-    if isinstance(data, bytes):
-        return data, {}
+    if isinstance(data, _Bytes):
+        return bytes(data), {}
     if isinstance(data, Mapping):
-        return to_json({**data, **samples(data["values"], data.get("times"))}), {}
-    if isinstance(data, io.IOBase):
+        listed = samples(data["values"], data.get("times")) if "values" in data else {}
+        return to_json({**data, **listed}), {}
+    if _is_open_file(data):
         content = data.read()
         return content.encode() if isinstance(content, str) else content, {}
     if _comes_from("pandas", data) and hasattr(data, "to_csv"):
@@ -36,14 +38,22 @@ def upload_of(data: Any, times: Any = None) -> Upload:
     return to_json(samples(data)), {}
 
 
+def is_one_series(data: Any) -> bool:
+    """Whether `data` is one series, although it could be iterated as several."""
+    return _is_file_or_table(data) or isinstance(data, Mapping) or hasattr(data, "__array__")
+
+
 def samples(values: Any, times: Any = None) -> dict[str, Any]:
     """Values and their times as JSON, with null for each hole."""
     return {"values": _listed(values)} | ({} if times is None else {"times": _listed(times)})
 
 
 def _listed(items: Any) -> list[Any]:
-    if isinstance(items, str | bytes | PathLike):
-        raise TypeError("`times` goes with a list or an array. For a file, set `time_column`.")
+    if _is_file_or_table(items):
+        raise TypeError(
+            "Give the samples as a list or an array. "
+            "To upload a file or a dataframe, set `time_column` and leave out `times`."
+        )
     if getattr(getattr(items, "dtype", None), "kind", "") == "M" and _comes_from("numpy", items):
         items = items.astype("datetime64[us]")
     return [_item(item) for item in (items.tolist() if hasattr(items, "tolist") else items)]
@@ -59,6 +69,16 @@ def _item(item: Any) -> Any:
     if hasattr(item, "tolist"):
         return _item(item.tolist())
     return None if type(item).__name__ == "NAType" else item
+
+
+def _is_file_or_table(data: Any) -> bool:
+    is_table = hasattr(type(data), "columns")
+    return isinstance(data, str | PathLike | _Bytes) or _is_open_file(data) or is_table
+
+
+def _is_open_file(data: Any) -> bool:
+    # Not every file is an IOBase, and a dataframe's column may be called "read".
+    return callable(getattr(data, "read", None))
 
 
 def _comes_from(library: str, data: Any) -> bool:

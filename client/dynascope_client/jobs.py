@@ -26,6 +26,7 @@ class Job(Task):
     _shown = ("analysis", "status")
 
     analysis: str | None
+    name: str | None = None
     status: Status
     series: str | None = None
     params: dict[str, Any]
@@ -37,11 +38,12 @@ class Job(Task):
 
     def __getitem__(self, field: str) -> Any:
         """A field of the result."""
-        if self.ended and not self._is_final:
-            self.refresh()
-        if self.result is None:
+        if (result := self._fetched_result()) is None:
             raise KeyError(f"This job is {self.status}, so it has no result.")
-        return self.result[field]
+        return result[field]
+
+    def __contains__(self, field: str) -> bool:
+        return field in (self._fetched_result() or {})
 
     def artifact(self, name: str) -> bytes:
         """A figure or a file, by one of the names in `artifacts`."""
@@ -55,6 +57,11 @@ class Job(Task):
         reason = [self.error.detail] if self.error else []
         warnings = [f"Warning: {warning}" for warning in self.warnings]
         return "\n".join([*(self.summary or [repr(self)]), *reason, *warnings])
+
+    def _fetched_result(self) -> dict[str, Any] | None:
+        if self.ended and not self._is_final:
+            self.refresh()
+        return self.result
 
     @property
     def _is_final(self) -> bool:

@@ -69,6 +69,9 @@ class Resource(Document):
             setattr(self, name, value)
         return self
 
+    def __str__(self) -> str:
+        return repr(self)
+
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         return ((name, getattr(self, name)) for name in ("id", *self._shown))
 

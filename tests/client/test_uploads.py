@@ -1,4 +1,5 @@
 import io
+import tempfile
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -28,7 +29,10 @@ HOURS = [datetime(2024, 3, 1) + timedelta(hours=hour) for hour in range(4)]
         pl.Series(VALUES, nan_to_null=True),
         pl.DataFrame({"x": VALUES}).lazy(),
         TEXT.encode(),
+        bytearray(TEXT.encode()),
+        memoryview(TEXT.encode()),
         io.StringIO(TEXT),
+        pd.DataFrame({"read": VALUES}),
     ],
     ids=lambda data: f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}",
 )
@@ -92,3 +96,21 @@ def test_an_ambiguity_says_how_to_settle_it(client):
 def test_infinity_is_not_passed_off_as_a_hole(client):
     with pytest.raises(ServiceError, match=r"(?i)infinit|finite"):
         client.upload([1.0, float("inf"), 2.0])
+
+
+def test_a_temporary_file_is_a_file(client):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(TEXT.encode())
+        file.seek(0)
+        np.testing.assert_array_equal(client.upload(file).to_numpy(), VALUES)
+
+
+@pytest.mark.parametrize("data", [pd.DataFrame(np.eye(4)), pl.LazyFrame({"x": VALUES}), b"1234"])
+def test_times_are_refused_beside_a_table_or_a_file(client, data):
+    with pytest.raises(TypeError, match="time_column"):
+        client.upload(data, times=HOURS)
+
+
+def test_a_mapping_without_values_gets_the_services_reason(client):
+    with pytest.raises(ServiceError, match=r"^values: "):
+        client.upload({"x": [1, 2, 3]})

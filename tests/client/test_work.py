@@ -1,11 +1,16 @@
 """Jobs, batches and monitors, against a real service."""
 
+import inspect
+import io
+
 import numpy as np
+import polars as pl
 import pytest
 
 import dynascope
 from benchmarks.processes import eventually
-from dynascope_client import JobError, ServiceError
+from dynascope.catalogue import CATALOGUE
+from dynascope_client import Client, JobError, ServiceError
 
 WAVE = np.sin(np.arange(1_500) / 4) + np.random.default_rng(0).normal(0, 0.05, 1_500)
 ENDLESS = {"length": 1_000_000, "step": 10, "substeps": 10_000}
@@ -26,6 +31,39 @@ def test_a_job_gives_the_librarys_answer(client):
     assert str(job).startswith(expected.summary()[0])
     assert shares[-1] == 1
     assert b"<graphml" in job.artifact("network.graphml")
+
+
+def test_a_job_is_named_and_knows_its_fields(client):
+    job = client.run("simulate", name="trial", length=50)
+    assert job.name == client.series(job["series"]).name == "trial"
+    assert ("series" in job, "status" in job) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("setting", "given", "sent"),
+    [
+        ("series", "id", "id"),
+        ("slice", slice(9), {"start": 0, "stop": 9}),
+        ("slice", [5, None], {"start": 5, "stop": None}),
+        ("window", np.int64(9), {"size": 9}),
+        ("window", (9, 3), {"size": 9, "step": 3}),
+        ("transform", {"name": "detrend"}, [{"name": "detrend"}]),
+    ],
+)
+def test_a_selection_is_written_as_python_has_it(client, setting, given, sent):
+    assert client.spec("rqa", **{setting: given})[setting] == sent
+
+
+def test_a_slices_step_is_not_dropped(client):
+    with pytest.raises(ValueError, match="decimate"):
+        client.spec("rqa", slice=slice(0, 100, 2))
+
+
+def test_no_parameter_is_hidden_by_a_keyword_of_the_client():
+    methods = (Client.run, Client.spec, Client.submit_batch)
+    keywords = {name for method in methods for name in inspect.signature(method).parameters}
+    for analysis in CATALOGUE.values():
+        assert not keywords & set(analysis.parameters.model_fields), analysis
 
 
 def test_a_listed_job_fetches_its_result_when_asked(client):
@@ -86,6 +124,11 @@ def test_a_batch_becomes_a_dataframe(client):
 def test_a_table_alone_is_one_series_of_a_batch(client):
     batch = client.submit_batch("change_points", np.c_[WAVE, WAVE**2], each_channel=True)
     assert batch.wait().counts["succeeded"] == batch.total == 2
+
+
+@pytest.mark.parametrize("data", [pl.LazyFrame({"x": WAVE}), io.BytesIO(b"1\n3\n2\n")])
+def test_one_series_and_one_word_make_one_job(client, data):
+    assert client.submit_batch("rqa", data, grid={"metric": "euclidean"}).wait().total == 1
 
 
 def test_a_bad_job_of_a_batch_fails_alone(client):
