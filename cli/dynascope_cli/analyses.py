@@ -16,7 +16,9 @@ _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusive
 
 
 def analyses(
-    name: Annotated[str | None, typer.Argument(help="The analysis to explain.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="The analysis to explain.")
+    ] = None,
     server: flags.Server = None,
     as_json: flags.AsJson = False,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dynascope_cli import flags
-from dynascope_cli.flags import OUTPUT, READING, SELECTING, option
+from dynascope_cli.flags import OUTPUT, READING, SELECTING, option, switch
 
 Text = str | None
 Texts = list[str] | None
@@ -29,7 +29,7 @@ def analyze(
         Texts, option(SELECTING, "NAME", "A channel; repeat for more.", "--channel", "-c")
     ] = None,
     each_channel: Annotated[
-        bool, option(SELECTING, "", "Each channel alone, as a batch.", "--each-channel")
+        bool, switch(SELECTING, "--each-channel", "Each channel alone, as a batch.")
     ] = False,
     slice: Annotated[Text, option(SELECTING, "START:STOP", "A stretch, in samples.")] = None,
     transform: Annotated[
@@ -43,7 +43,7 @@ def analyze(
     report: flags.Report = None,
     output: flags.Output = None,
     detach: Annotated[
-        bool, option(OUTPUT, "", "With --server, print the id and do not wait.", "--detach")
+        bool, switch(OUTPUT, "--detach", "With --server, print the id and do not wait.")
     ] = False,
     # The reader's options, spelt out so that --help need not load the library.
     column: Annotated[Texts, option(READING, "NAME", "A column to read; or its position.")] = None,
@@ -62,7 +62,7 @@ def analyze(
     delimiter: Annotated[Text, option(READING, "MARK", "One of , ; | tab space.")] = None,
     sheet: Annotated[Text, option(READING, "NAME", "A workbook's sheet; or its position.")] = None,
     stack_months: Annotated[
-        bool | None, option(READING, "", "Month columns are one series.", "--stack-months")
+        bool | None, switch(READING, "--stack-months", "Month columns are one series.")
     ] = None,
 ) -> None:
     """Analyse a file, or many. It runs in this process, unless a server is named."""
@@ -81,7 +81,10 @@ def analyze(
     given = {name: context.params[name] for name in READING_FLAGS}
     reading = {name: value for name, value in given.items() if value not in (None, (), [])}
     request = running.Request(spec, files or [], reading, each_channel)
-    action = (
-        running.submit if detach else running.run_batch if request.is_batch else running.run_one
-    )
-    action(request, server, Wanted(as_json, report, output))
+    wanted = Wanted(as_json, report, output)
+    if detach:
+        running.submit(request, server, wanted)
+    elif request.is_batch:
+        running.run_batch(request, server, wanted)
+    else:
+        running.run_one(request, server, wanted)

@@ -14,6 +14,7 @@ def demo(
     ),
 ) -> None:
     """Profile a simulated chaotic series, and write its report."""
+    from dynascope_cli.engine import Order
     from dynascope_cli.progress import Bar
     from dynascope_cli.running import tell
     from dynascope_cli.saving import Wanted, save
@@ -30,7 +31,7 @@ def demo(
             series = simulate(system="rossler", length=10_000).series
         source = source_of(series, "the simulated Rössler system")
         bar.begin("profile")
-        outcome = engine.run(({"analysis": "profile", "params": {}}, source))
+        outcome = engine.run(Order({"analysis": "profile", "params": {}}, source))
         save(outcome, wanted, bar)
     tell(outcome.job, source.name, wanted)
     say(f"\nOpen {report} for the figures. For a series of your own: dynascope analyze FILE")

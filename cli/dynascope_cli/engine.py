@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from dynascope_cli.console import CommandError
 
@@ -41,10 +41,16 @@ class Outcome:
     files: Callable[[], Mapping[str, Writer]] = dict
 
 
-Order = tuple[Document, Source | None]
+class Order(NamedTuple):
+    """One job to run: its spec without the series, and the series if it takes one."""
+
+    spec: Document
+    source: Source | None
 
 
 class Engine(Protocol):
+    """Where jobs run: `Local` or `Remote`."""
+
     takes_batches: bool
 
     def takes_series(self, analysis: str) -> bool:

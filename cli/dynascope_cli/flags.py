@@ -18,6 +18,11 @@ def option(panel: str | None, metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
 
 
+def switch(panel: str | None, name: str, help: str) -> Any:
+    """An option that takes no value, and has no `--no-` twin."""
+    return option(panel, "", help, name)
+
+
 Server = Annotated[
     str | None,
     typer.Option(
@@ -26,7 +31,7 @@ Server = Annotated[
         help="The service to use. Its key, if it needs one, comes from DYNASCOPE_API_KEY.",
     ),
 ]
-AsJson = Annotated[bool, option(OUTPUT, "", "Print JSON, as the API gives it.", "--json")]
+AsJson = Annotated[bool, switch(OUTPUT, "--json", "Print JSON, as the API gives it.")]
 Report = Annotated[Path | None, option(OUTPUT, "FILE", "Write a self-contained HTML report.")]
 Output = Annotated[
     Path | None,

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from dynascope_cli import flags
+from dynascope_cli.console import CommandError
 
 app = typer.Typer()
 
-Id = Annotated[str, typer.Argument(help="The job's id.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -22,7 +23,7 @@ def _jobs(context: typer.Context) -> None:
 @app.command("list")
 def list_jobs(
     server: flags.Server = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 20,
     as_json: flags.AsJson = False,
 ) -> None:
     """Show the newest jobs."""
@@ -30,8 +31,8 @@ def list_jobs(
     from dynascope_cli.remote import connect
 
     jobs = list(islice(connect(server).list_jobs(), limit))
-    documents = [job.model_dump(mode="json", exclude={"result"}) for job in jobs]
     if as_json:
+        documents = [job.model_dump(mode="json", exclude={"result"}) for job in jobs]
         display.print_json({"items": documents})
     elif not jobs:
         display.line("There are no jobs yet. Run one with `dynascope analyze FILE --server URL`.")
@@ -52,13 +53,12 @@ def list_jobs(
 def get(
     id: Id,
     server: flags.Server = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait for the job to end.")] = False,
+    wait: Annotated[bool, flags.switch(None, "--wait", "Wait for the job to end.")] = False,
     as_json: flags.AsJson = False,
     report: flags.Report = None,
     output: flags.Output = None,
 ) -> None:
     """Show a job, and save its report or its files."""
-    from dynascope_cli.console import CommandError
     from dynascope_cli.progress import Bar
     from dynascope_cli.remote import Remote
     from dynascope_cli.running import tell

@@ -72,16 +72,15 @@ class Local:
         self._bar.show((done + share) / total)
 
     def _run(self, order: Order, progress: Callable[[float], None]) -> Outcome:
-        request, source = order
-        name = source.name if source else None
+        name = order.source.name if order.source else None
         try:
-            spec = _validated(JobSpec, request | {"series": name})
+            spec = _validated(JobSpec, order.spec | {"series": name})
             with self.computing(), execution(progress=progress):
-                work = prepare(spec, partial(_find, source), self._settings.limits)
+                work = prepare(spec, partial(_find, order.source), self._settings.limits)
                 work.check(self._settings)
                 result = work.run()
         except DynascopeError as error:
-            job = failed(request, str(error), Problem.of(error).status)
+            job = failed(order.spec, str(error), Problem.of(error).status)
             return Outcome(job, partial(_report, job, {}, name))
         progress(1.0)
         return _succeeded(spec, result, name)

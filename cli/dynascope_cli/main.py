@@ -7,10 +7,15 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dynascope_cli import analyses, analyze, demo, jobs, roles
+from dynascope_cli import analyses, analyze, demo, flags, jobs, roles
 from dynascope_cli.console import CommandError, say
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="rich",
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
 app.command()(analyze.analyze)
 app.command()(analyses.analyses)
 app.command()(demo.demo)
@@ -24,7 +29,7 @@ app.command("compile")(roles.compile_kernels)
 @app.callback(invoke_without_command=True)
 def _dynascope(
     context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    version: Annotated[bool, flags.switch(None, "--version", "Print the version.")] = False,
 ) -> None:
     """What the dynamics of a time series are, and when they change."""
     if version:
@@ -41,7 +46,9 @@ def main() -> None:
     try:
         sys.exit(app(prog_name="dynascope", standalone_mode=False))
     except typer.TyperException as error:
-        _fail(f"{error.format_message().rstrip('.')}. See --help.", error.exit_code)
+        message = error.format_message()
+        stop = "" if message.endswith((".", "?")) else "."
+        _fail(f"{message}{stop} See --help.", error.exit_code)
     except CommandError as error:
         _fail(str(error))
     except OSError as error:
@@ -49,9 +56,9 @@ def main() -> None:
     except MemoryError:
         _fail("Out of memory. Use a shorter --slice or lighter parameters.")
     except Exception as error:
-        if not _is_on_purpose(error):
+        if (reason := _reason(error)) is None:
             raise
-        _fail(str(error))
+        _fail(reason)
 
 
 def _collect_seldom() -> None:
@@ -60,14 +67,17 @@ def _collect_seldom() -> None:
     atexit.register(gc.freeze)
 
 
-def _is_on_purpose(error: Exception) -> bool:
-    from dynascope_client import ClientError
+def _reason(error: Exception) -> str | None:
+    """What to say of an error that the client or the library raised on purpose."""
+    from dynascope_client import ClientError, ServiceError
 
+    if isinstance(error, ServiceError) and error.status == 401:
+        return "The service needs a valid API key. Put it in DYNASCOPE_API_KEY."
     if isinstance(error, ClientError):
-        return True
+        return str(error)
     from dynascope import DynascopeError
 
-    return isinstance(error, DynascopeError)
+    return str(error) if isinstance(error, DynascopeError) else None
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from dynascope_cli.console import CommandError
 from dynascope_cli.engine import (
@@ -58,18 +58,17 @@ class Remote:
         return Source(series.id, name, channels, series.length, series.warnings)
 
     def submit(self, order: Order) -> Job:
-        spec = _spec(order)
-        return self.client.submit(spec.pop("analysis"), spec.pop("series"), **spec)
+        return self.client.submit(**_spec(order))
 
     def submit_all(self, orders: Sequence[Order]) -> Batch:
-        name = f"{orders[0][0]['analysis']} of {len(orders):,} series"
+        name = f"{orders[0].spec['analysis']} of {len(orders):,} series"
         return self.client.submit_jobs(map(_spec, orders), name)
 
     def run(self, order: Order) -> Outcome:
         try:
             job = self.submit(order)
         except ServiceError as error:
-            return Outcome(failed(order[0], str(error), error.status))
+            return Outcome(failed(order.spec, str(error), error.status))
         return self.outcome(self._followed(job))
 
     def run_all(self, orders: Sequence[Order]) -> Iterator[Outcome]:
@@ -77,7 +76,7 @@ class Remote:
             if row.job:
                 yield self.outcome(self.client.job(row.job))
             else:
-                yield Outcome(failed(order[0], "The batch was cancelled before this job."))
+                yield Outcome(failed(order.spec, "The batch was cancelled before this job."))
 
     def outcome(self, job: Job) -> Outcome:
         return Outcome(job.model_dump(mode="json"), job.report, partial(self._files, job))
@@ -113,6 +112,5 @@ def find_in(catalogue: dict[str, Document], name: str) -> Document:
     return catalogue[name]
 
 
-def _spec(order: Order) -> dict[str, Any]:
-    request, source = order
-    return request | {"series": source and source.handle}
+def _spec(order: Order) -> Document:
+    return order.spec | {"series": order.source and order.source.handle}

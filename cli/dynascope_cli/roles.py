@@ -8,12 +8,21 @@ import typer
 
 from dynascope_cli.console import say
 
-Host = Annotated[str, typer.Option(help="Beyond loopback, DYNASCOPE_API_KEYS must be set.")]
-Port = Annotated[int, typer.Option(min=1, max=65535)]
-DataDir = Annotated[
-    Path | None, typer.Option(help="Where everything is kept. By default, your user data folder.")
+Host = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="Beyond loopback, DYNASCOPE_API_KEYS must be set.")
 ]
-Workers = Annotated[int | None, typer.Option(min=1, help="Job slots. By default, the cores.")]
+Port = Annotated[
+    int, typer.Option(min=1, max=65535, metavar="N", help="For the API and the web page.")
+]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FOLDER", help="Where everything is kept. By default, your user data folder."
+    ),
+]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Job slots. By default, the cores.")
+]
 
 
 def serve(

@@ -44,7 +44,7 @@ def run_one(request: Request, server: str | None, wanted: Wanted) -> None:
         _require_files(request, engine)
         source = _read(request.files[0], request, engine, bar) if request.files else None
         bar.begin(request.spec["analysis"])
-        outcome = engine.run((request.spec, source))
+        outcome = engine.run(Order(request.spec, source))
         save(outcome, wanted, bar)
     tell(outcome.job, f"{source.name} ({source.length:,} samples)" if source else None, wanted)
 
@@ -83,7 +83,7 @@ def submit(request: Request, server: str | None, wanted: Wanted) -> None:
         remote = Remote(server, bar)
         _require_files(request, remote)
         orders = [order for file in request.files for order in _orders(file, request, remote, bar)]
-        orders = orders or [(request.spec, None)]
+        orders = orders or [Order(request.spec, None)]
         task = remote.submit_all(orders) if request.is_batch else remote.submit(orders[0])
     say(f"Follow it at {task.page}")
     if wanted.as_json:
@@ -138,25 +138,25 @@ def _read(file: Path, request: Request, engine: Engine, bar: Bar) -> Source:
 def _orders(file: Path, request: Request, engine: Engine, bar: Bar) -> list[Order]:
     source = _read(file, request, engine, bar)
     channels = source.channels if request.each_channel else [request.spec["channel"]]
-    return [(request.spec | {"channel": channel}, source) for channel in channels]
+    return [Order(request.spec | {"channel": channel}, source) for channel in channels]
 
 
 def _outcomes(request: Request, engine: Engine, bar: Bar) -> Iterator[tuple[Path, Outcome]]:
     """Each job's outcome, in the order of the files. A file that cannot be read fails alone."""
     # A server takes all the jobs as one batch; this process holds one file at a time.
-    size = len(request.files) if engine.takes_batches else 1
-    for start in range(0, len(request.files), size):
-        entries: list[tuple[Path, Order | str]] = []
-        for file in request.files[start : start + size]:
+    groups = [request.files] if engine.takes_batches else [[file] for file in request.files]
+    for number, files in enumerate(groups, start=1):
+        orders: list[Order] = []
+        jobs: list[tuple[Path, Outcome | None]] = []  # None is the outcome of the next order
+        for file in files:
             try:
-                entries += [(file, order) for order in _orders(file, request, engine, bar)]
+                own = _orders(file, request, engine, bar)
             except UnreadableError as error:
-                entries.append((file, str(error)))
-        place = f", file {start + 1:,} of {len(request.files):,}" if size == 1 else ""
-        bar.begin(request.spec["analysis"] + place)
-        outcomes = engine.run_all([entry for _, entry in entries if not isinstance(entry, str)])
-        for file, entry in entries:
-            if isinstance(entry, str):
-                yield file, Outcome(failed(request.spec, entry))
+                jobs.append((file, Outcome(failed(request.spec, str(error)))))
             else:
-                yield file, next(outcomes)
+                orders += own
+                jobs += [(file, None)] * len(own)
+        place = f", file {number:,} of {len(groups):,}" if len(groups) > 1 else ""
+        bar.begin(request.spec["analysis"] + place)
+        outcomes = engine.run_all(orders)
+        yield from ((file, refusal or next(outcomes)) for file, refusal in jobs)

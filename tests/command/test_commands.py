@@ -12,12 +12,26 @@ import pytest
 import dynascope
 from benchmarks.processes import DYNASCOPE, eventually, free_port
 from dynascope.catalogue import CATALOGUE
+from dynascope_client import Client, ServiceError
 
 ENDLESS = "analyze -a simulate -p length=1000000 -p step=10 -p substeps=10000"
 
 
 def test_the_version(command):
     assert command("--version").out == f"dynascope {dynascope.__version__}\n"
+
+
+def test_a_mistyped_command_gets_a_suggestion(command):
+    assert command("analyse").err.endswith("'analyze'? See --help.\n")
+    assert command("analyze -h").out == command("analyze --help").out
+
+
+def test_a_missing_key_names_its_variable(command, monkeypatch):
+    def refuse(self):
+        raise ServiceError({"status": 401, "detail": "Send a header."})
+
+    monkeypatch.setattr(Client, "list_jobs", refuse)
+    assert "DYNASCOPE_API_KEY" in command(f"jobs list --server 127.0.0.1:{free_port()}").err
 
 
 def test_help_does_not_load_the_library():
