@@ -91,6 +91,16 @@ def test_a_fitted_model_leads_to_a_new_series(page, service):
     expect(page.get_by_text("All 321 samples")).to_be_visible()
 
 
+def test_a_jobs_name_is_shown_on_it_and_on_its_model(page, service):
+    service.run(
+        "tensor_fit", name="boiler", series=service.upload(WAVE), params={"method": "count"}
+    )
+    for section in ("jobs", "models"):
+        page.goto(f"/#/{section}")
+        page.get_by_role("link", name="boiler").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("boiler")
+
+
 def test_a_batch_shows_its_table_and_is_deleted(page, service):
     job = {"analysis": "ordinal_network", "series": service.upload(WAVE)}
     batch = service.run_batch(name="sweep", job=job, grid={"dimension": [1, 3, 4]})

@@ -48,6 +48,13 @@ def test_an_example_is_reached_by_keyboard(page):
     expect(page.get_by_role("heading", level=1)).to_be_focused()
 
 
+def test_an_example_leads_to_the_job_that_made_it(page):
+    page.goto("/")
+    page.get_by_role("button", name="Noise with memory").click()
+    page.get_by_role("link", name="made by a job").click()
+    expect(page.get_by_role("link", name="Open the new series")).to_be_visible()
+
+
 def test_a_dropped_files_ambiguity_is_settled_in_place_and_can_be_revised(page, service, refusals):
     refusals.add(422)
     page.goto("/")

@@ -6,7 +6,7 @@ const UNREACHABLE = "The service is not answering. Check that it is running, and
 const RETRY_MILLISECONDS = 2000;
 
 /** A refusal, with the fields of its problem document. Status 0 means that no answer came. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(problem) {
     super(problem.detail);
     Object.assign(this, problem);
@@ -48,6 +48,9 @@ export async function getOnce(path) {
   if (!kept.has(path)) kept.set(path, await get(path));
   return kept.get(path);
 }
+
+/** Where the things of a kind are: a model is under `models`, and a series under `series`. */
+export const sectionOf = (kind) => (kind === "series" ? kind : `${kind}s`);
 
 export const catalogue = async () => (await getOnce("v1/analyses")).items;
 

@@ -72,4 +72,9 @@ export function prose(sentence = "") {
   return sentence.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", {}, part) : part));
 }
 
-export const seriesName = (series) => series.name || `Series ${series.id.slice(-6)}`;
+/** What has no name of its own goes by its kind and the end of its id. */
+const numbered = (kind, id) => `${kind} ${id.slice(-6)}`;
+export const seriesName = ({ name, id }) => name || numbered("Series", id);
+export const batchName = ({ name, id }) => name || numbered("Batch", id);
+// Models that nobody named all have the same name, their analysis's.
+export const modelName = ({ name, id }) => numbered(name || "Model", id);

@@ -1,6 +1,7 @@
 // The router: the address after # names a view, so that every screen can be shared.
 
 import { h } from "./dom.js";
+import { buttonLink } from "./parts/layout.js";
 import { emptyState, failure, loading } from "./parts/states.js";
 import { analyzeView } from "./views/analyze.js";
 import { batchView } from "./views/batch.js";
@@ -56,7 +57,7 @@ async function show() {
 }
 
 function unknownView() {
-  const start = h("a", { class: "button", href: "#/" }, "Go to the start");
+  const start = buttonLink("#/", "Go to the start");
   return [h("h1", {}, "Not found"), emptyState("There is no page at this address.", start)];
 }
 

@@ -1,11 +1,12 @@
 // Form fields made from a JSON schema. Each is {node, read}; `read` gives undefined for a default.
 // Ranges are left to the service, whose messages name the field and the remedy.
 
-import { get } from "../api.js";
+import { get, sectionOf } from "../api.js";
 import { fill, h, newId } from "../dom.js";
-import { isGroup, moment, prose, seriesName, title } from "../format.js";
+import { isGroup, modelName, moment, prose, seriesName, title } from "../format.js";
 import { deferred } from "./states.js";
 
+const MOST_CHOICES = 200;
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 /** A field for each property. `root` is the document that references point into. */
@@ -25,7 +26,7 @@ export function fieldsOf(schema, root, values = {}) {
 export const defined = (entries) =>
   Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 
-export function resolved(schema, root) {
+function resolved(schema, root) {
   if (!schema.$ref) return schema;
   return schema.$ref
     .split("/")
@@ -59,12 +60,12 @@ function optionsOf(choices, chosen) {
 
 /** A choice among the stored series or models, the newest first. */
 export async function storedChoices(kind, chosen) {
-  const section = kind === "series" ? "series" : `${kind}s`;
-  const { items } = await get(`v1/${section}`, { limit: 200 });
+  const path = `v1/${sectionOf(kind)}`;
+  const { items } = await get(path, { limit: MOST_CHOICES });
   if (chosen && !items.some((item) => item.id === chosen)) {
-    items.unshift(await get(`v1/${section}/${encodeURIComponent(chosen)}`));
+    items.unshift(await get(`${path}/${encodeURIComponent(chosen)}`));
   }
-  const name = kind === "series" ? seriesName : (item) => `${title(kind)} ${item.id.slice(-6)}`;
+  const name = kind === "series" ? seriesName : modelName;
   const choices = items.map((item) => [item.id, `${name(item)} (${moment(item.created)})`]);
   return { items, choices };
 }

@@ -1,27 +1,55 @@
 // The shapes that screens are built from.
 
 import { fill, h } from "../dom.js";
+import { prose, title } from "../format.js";
 
 const LONGEST_SHORT_VALUE = 16;
 
-export function heading(title, subtitle, ...actions) {
-  const words = h("div", {}, h("h1", {}, title), subtitle && h("p", { class: "quiet" }, subtitle));
+export function heading(name, subtitle, ...actions) {
+  const words = h("div", {}, h("h1", {}, name), subtitle && h("p", { class: "quiet" }, subtitle));
   return h("header", { class: "heading" }, words, h("div", { class: "actions" }, actions));
 }
 
-export const card = (title, ...children) =>
-  h("section", { class: "card" }, title && h("h2", {}, title), children);
+export const card = (name, ...children) =>
+  h("section", { class: "card" }, name && h("h2", {}, name), children);
 
 /** A card that starts closed. `content` is called when it is first opened. */
-export function fold(title, content, kind = "card") {
+export function fold(name, content, kind = "card") {
   const body = h("div", { class: "stack" });
   const ontoggle = () => body.hasChildNodes() || fill(body, content());
-  return h("details", { class: kind, ontoggle }, h("summary", {}, title), body);
+  return h("details", { class: kind, ontoggle }, h("summary", {}, name), body);
 }
 
 export const badge = (state) => h("span", { class: "badge", "data-state": state }, state);
 
+/** The state of a monitor or of one of its watches, and its condition if that is not well. */
+export const standing = ({ state, condition }) => [
+  badge(state),
+  condition !== "ok" && [" ", badge(condition)],
+];
+
 export const link = (href, label) => h("a", { href }, label);
+
+export const buttonLink = (href, label, kind = "") =>
+  h("a", { class: `button ${kind}`, href }, label);
+
+/** Links to the forms of `analyses`, which start from what is `given`. */
+export function analysisLinks(analyses, given) {
+  const choice = ({ name, summary }) => {
+    const href = `#/analyze?${new URLSearchParams({ ...given, analysis: name })}`;
+    const label = [h("strong", {}, title(name)), h("span", {}, prose(summary))];
+    return h("a", { class: "choice", href }, label);
+  };
+  return h("div", { class: "choices wide" }, analyses.map(choice));
+}
+
+export function pager(address, cursor, next, [first, further]) {
+  const links = [
+    cursor && buttonLink(address, first),
+    next && buttonLink(`${address}?${new URLSearchParams({ cursor: next })}`, further),
+  ];
+  return links.some(Boolean) && h("div", { class: "actions" }, links);
+}
 
 /** Parts of a line, with dots between them. */
 export const dotted = (...parts) =>

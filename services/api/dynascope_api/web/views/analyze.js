@@ -4,7 +4,7 @@ import { catalogue, get, getOnce, post } from "../api.js";
 import { fill, go, h } from "../dom.js";
 import { prose, title } from "../format.js";
 import { fieldsOf, labelled, selectOf, storedChoices } from "../parts/fields.js";
-import { card, fold, heading } from "../parts/layout.js";
+import { analysisLinks, buttonLink, card, fold, heading } from "../parts/layout.js";
 import { selectionFields } from "../parts/selection.js";
 import { requestSnippets } from "../parts/snippets.js";
 import { emptyState, errorSlot, whileBusy } from "../parts/states.js";
@@ -23,22 +23,13 @@ async function startingSpec(query, signal) {
 }
 
 function chooser(analyses, query) {
-  const choice = ({ name, summary }) => {
-    const href = `#/analyze?${new URLSearchParams({ ...Object.fromEntries(query), analysis: name })}`;
-    return h(
-      "a",
-      { class: "example", href },
-      h("strong", {}, title(name)),
-      h("span", {}, prose(summary)),
-    );
-  };
   const ordered = analyses.toSorted((a, b) => (b.name === "profile") - (a.name === "profile"));
   return [
     heading(
       "Choose an analysis",
       "Each has defaults that suit the data. If in doubt, start with the profile.",
     ),
-    h("div", { class: "examples wide" }, ordered.map(choice)),
+    analysisLinks(ordered, Object.fromEntries(query)),
   ];
 }
 
@@ -47,11 +38,11 @@ async function form(analysis, given, query) {
     [...query].filter(([name]) => !["analysis", "job"].includes(name)),
   );
   if (given.series) others.set("series", given.series);
-  const back = h("a", { class: "button", href: `#/analyze?${others}` }, "Other analyses");
+  const back = buttonLink(`#/analyze?${others}`, "Other analyses");
   const head = heading(title(analysis.name), prose(analysis.summary), back);
   const input = analysis.takes_series ? await seriesFields(analysis, given) : { read: () => ({}) };
   if (!input) {
-    const add = h("a", { class: "button primary", href: "#/" }, "Add a series");
+    const add = buttonLink("#/", "Add a series", "primary");
     return [head, emptyState("This analysis needs a series, and there is none yet.", add)];
   }
 

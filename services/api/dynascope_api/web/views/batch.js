@@ -2,8 +2,28 @@
 
 import { get, poll, post } from "../api.js";
 import { h } from "../dom.js";
-import { count, leaves, moment, number, prose, text, title } from "../format.js";
-import { badge, card, dotted, facts, heading, link, redrawing, table } from "../parts/layout.js";
+import {
+  batchName,
+  count,
+  leaves,
+  moment,
+  number,
+  prose,
+  seriesName,
+  text,
+  title,
+} from "../format.js";
+import {
+  badge,
+  card,
+  dotted,
+  facts,
+  heading,
+  link,
+  pager,
+  redrawing,
+  table,
+} from "../parts/layout.js";
 import {
   actionButton,
   deleteButton,
@@ -11,7 +31,6 @@ import {
   errorSlot,
   warnings,
 } from "../parts/states.js";
-import { batchName, pager } from "./lists.js";
 
 const PAGE_SIZE = 100;
 const MOST_RESULT_COLUMNS = 12;
@@ -109,9 +128,8 @@ function columnsOf(rows) {
       .filter((field) => !repeatsParam(field))
       .slice(0, MOST_RESULT_COLUMNS),
   ];
-  const name = (row) => row.series_name || row.series;
-  const series = (row) =>
-    row.series && link(`#/series/${encodeURIComponent(row.series)}`, name(row));
+  const series = ({ series: id, series_name: name }) =>
+    id && link(`#/series/${encodeURIComponent(id)}`, seriesName({ id, name }));
   return [
     ["Job", (row) => (row.job ? link(`#/jobs/${row.job}`, number(row.index)) : number(row.index))],
     ["Status", (row) => badge(row.status)],

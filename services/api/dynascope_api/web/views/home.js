@@ -1,6 +1,6 @@
 // The start: a file, or an example.
 
-import { followJob, get, post, remove } from "../api.js";
+import { followJob, get, post } from "../api.js";
 import { go, h } from "../dom.js";
 import { card } from "../parts/layout.js";
 import { reader } from "../parts/reading.js";
@@ -19,7 +19,7 @@ export function homeView({ signal }) {
   const errors = errorSlot();
   const example = ([name, about, params]) => {
     const label = [h("strong", {}, name), h("span", {}, about)];
-    return actionButton(label, () => simulate(name, params, signal), errors.report, "example");
+    return actionButton(label, () => simulate(name, params, signal), errors.report, "choice");
   };
   return [
     h(
@@ -31,7 +31,7 @@ export function homeView({ signal }) {
     dropZone(files.send),
     files.node,
     h("h2", {}, "Or try a simulated example"),
-    h("div", { class: "examples" }, EXAMPLES.map(example)),
+    h("div", { class: "choices" }, EXAMPLES.map(example)),
     errors.node,
     deferred(async () => {
       const { items } = await get("v1/series", { limit: 5 }, signal);
@@ -68,7 +68,5 @@ function dropZone(send) {
 async function simulate(name, params, signal) {
   const { id } = await post("v1/jobs", { analysis: "simulate", name, params });
   const { result } = await followJob(id, () => {}, signal);
-  if (!result) return go(`#/jobs/${id}`);
-  await remove(`v1/jobs/${id}`);
-  go(`#/series/${result.series}`);
+  go(result ? `#/series/${result.series}` : `#/jobs/${id}`);
 }

@@ -1,9 +1,9 @@
 // One job: its progress while it runs, and then its findings.
 
-import { catalogue, find, followJob, get, post } from "../api.js";
+import { catalogue, find, followJob, get, post, sectionOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { leaves, moment, number, prose, seriesName, title } from "../format.js";
-import { badge, card, dotted, facts, fold, heading, link } from "../parts/layout.js";
+import { badge, buttonLink, card, dotted, facts, fold, heading, link } from "../parts/layout.js";
 import { figures, measures, products } from "../parts/result.js";
 import { requestSnippets } from "../parts/snippets.js";
 import {
@@ -33,7 +33,7 @@ export async function jobView({ id, signal }) {
     fill(about, origin(state, series));
     fill(
       actions,
-      state.ended && analysis && h("a", { class: "button", href: `#/analyze?job=${id}` }, "Adjust"),
+      state.ended && analysis && buttonLink(`#/analyze?job=${id}`, "Adjust"),
       hasResult &&
         downloadButton("Save report", report, `${job.analysis}-${id}.html`, errors.report),
     );
@@ -55,8 +55,8 @@ export async function jobView({ id, signal }) {
   }
 
   show(job);
-  const name = job.name ?? title(job.analysis) + (series ? ` of ${seriesName(series)}` : "");
-  return [heading(name, about, actions), errors.node, body];
+  const unnamed = title(job.analysis) + (series ? ` of ${seriesName(series)}` : "");
+  return [heading(job.name || unnamed, about, actions), errors.node, body];
 }
 
 function origin(job, series) {
@@ -95,15 +95,14 @@ function outcome(job, analysis, signal) {
   if (!job.result) return emptyState("This job was cancelled, so it has no result.");
   const schema = (!job.window && analysis?.result_schema) || {};
   const [verdict, ...findings] = job.summary;
-  const made = products(job.result, schema).map(([kind, id]) => {
-    const href = `#/${kind === "series" ? kind : `${kind}s`}/${id}`;
-    return h("a", { class: "button primary", href }, `Open the new ${kind}`);
-  });
+  const made = products(job.result, schema).map(([kind, id]) =>
+    buttonLink(`#/${sectionOf(kind)}/${id}`, `Open the new ${kind}`, "primary"),
+  );
   return [
     h(
       "section",
       { class: "card verdict", "aria-label": "Findings" },
-      h("p", { class: "lead" }, verdict ?? "The job succeeded."),
+      h("p", { class: "lead" }, prose(verdict ?? "The job succeeded.")),
       findings.length > 0 &&
         h(
           "ul",

@@ -2,8 +2,30 @@
 
 import { get, poll } from "../api.js";
 import { h } from "../dom.js";
-import { moment, number, seriesName, step, text, title } from "../format.js";
-import { badge, card, codeBlock, heading, link, redrawing, table } from "../parts/layout.js";
+import {
+  batchName,
+  modelName,
+  moment,
+  number,
+  prose,
+  seriesName,
+  step,
+  text,
+  title,
+} from "../format.js";
+import {
+  badge,
+  buttonLink,
+  card,
+  codeBlock,
+  dotted,
+  heading,
+  link,
+  pager,
+  redrawing,
+  standing,
+  table,
+} from "../parts/layout.js";
 import { curl, pythonWith } from "../parts/snippets.js";
 import { emptyState, errorSlot } from "../parts/states.js";
 
@@ -12,16 +34,7 @@ const SERIES_NAMED = 500;
 const REFRESH_MILLISECONDS = 2000;
 
 const created = ["Created", (item) => h("time", { datetime: item.created }, moment(item.created))];
-const button = (href, label, kind = "primary") => h("a", { class: `button ${kind}`, href }, label);
-const sentence = (words) => h("span", { class: "sentence" }, words);
-
-/** The state of a monitor or of one of its watches, and its condition if that is not well. */
-export const standing = ({ state, condition }) => [
-  badge(state),
-  condition !== "ok" && [" ", badge(condition)],
-];
-
-export const batchName = (batch) => batch.name || `Batch ${batch.id.slice(-6)}`;
+const sentence = (words) => h("span", { class: "sentence" }, prose(words));
 
 const LISTS = {
   series: {
@@ -31,17 +44,17 @@ const LISTS = {
       ["Channels", (series) => number(series.channels.length)],
       ["Step", (series) => (series.time.kind === "index" ? "–" : step(series.time))],
     ],
-    actions: () => [button("#/models", "Models", ""), button("#/", "Add a series")],
+    actions: () => [buttonLink("#/models", "Models"), buttonLink("#/", "Add a series", "primary")],
     empty: () => ["There are no series yet. Add a file, or try a simulated example."],
   },
   jobs: {
-    name: ["Analysis", (job) => title(job.analysis)],
+    name: ["Analysis", (job) => dotted(title(job.analysis), job.name)],
     columns: [
       ["Series", (job) => job.seriesName ?? "–"],
       ["Status", (job) => badge(job.status)],
       ["Finding", (job) => sentence(job.summary[0] ?? job.error?.detail ?? "")],
     ],
-    actions: () => button("#/analyze", "Run an analysis"),
+    actions: () => buttonLink("#/analyze", "Run an analysis", "primary"),
     empty: () => ["There are no jobs yet. Each analysis that you run is kept here."],
   },
   batches: {
@@ -76,9 +89,9 @@ const LISTS = {
     ],
   },
   models: {
-    name: ["Name", (model) => `Model ${model.id.slice(-6)}`],
+    name: ["Name", modelName],
     columns: [["Method", (model) => text(model.method)]],
-    actions: () => button("#/analyze?analysis=tensor_fit", "Fit a model"),
+    actions: () => buttonLink("#/analyze?analysis=tensor_fit", "Fit a model", "primary"),
     empty: () => ["There are no models yet. A model regenerates and forecasts a series."],
   },
 };
@@ -121,12 +134,4 @@ function seriesNamer(signal) {
       items: page.items.map((job) => ({ ...job, seriesName: names.get(job.series) })),
     };
   };
-}
-
-export function pager(address, cursor, next, [first, further]) {
-  const links = [
-    cursor && button(address, first, ""),
-    next && button(`${address}?${new URLSearchParams({ cursor: next })}`, further, ""),
-  ];
-  return links.some(Boolean) && h("div", { class: "actions" }, links);
 }

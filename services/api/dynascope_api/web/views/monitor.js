@@ -12,13 +12,13 @@ import {
   fold,
   heading,
   redrawing,
+  standing,
   table,
 } from "../parts/layout.js";
 import { onResize, plot } from "../parts/plot.js";
 import { curl } from "../parts/snippets.js";
 import { actionButton, deleteButton, errorSlot, warnings } from "../parts/states.js";
 import { roundTicks } from "../parts/ticks.js";
-import { standing } from "./lists.js";
 
 const MOST_EVENTS = 100;
 const MOST_WATCHES = 100;

@@ -5,7 +5,7 @@ import { go, h } from "../dom.js";
 import { count, leaves, sampleTime, seriesName, step, text, title } from "../format.js";
 import { seriesChart } from "../parts/chart.js";
 import { selectOf } from "../parts/fields.js";
-import { card, dotted, facts, fold, heading, link, table } from "../parts/layout.js";
+import { buttonLink, card, dotted, facts, fold, heading, link, table } from "../parts/layout.js";
 import { latest, reader, readingForm } from "../parts/reading.js";
 import {
   actionButton,
@@ -28,7 +28,7 @@ export async function seriesView({ id, query, signal }) {
     go(`#/jobs/${job.id}`);
   };
   const profile = actionButton("", runProfile, errors.report, "primary");
-  const other = h("a", { class: "button" }, "Other analyses");
+  const other = buttonLink(null, "Other analyses");
 
   // The channel and the stretch in view are what is analysed, and are part of the address.
   function follow({ channel, start, stop }) {
