@@ -50,10 +50,9 @@ def correlation_dimension(
     if independent < _FEWEST_STATES:
         few = f"It takes {_FEWEST_STATES} independent states, and the series has {independent:,}."
         return None, None, few
-    vectors = values[starts[:, np.newaxis] + lag * np.arange(_MOST_EMBEDDED)]
-    spread = vectors[:, 0].std() or 1.0
-    order = np.argsort(vectors[:, 0])
-    counts = _close_pairs(vectors[order] / spread, starts[order], theiler).cumsum(axis=1)
+    spread, by_value = values[starts].std() or 1.0, starts[np.argsort(values[starts])]
+    coordinates = values[np.add.outer(lag * np.arange(_MOST_EMBEDDED), by_value)] / spread
+    counts = _close_pairs(coordinates, by_value, theiler).cumsum(axis=1)
     pairs = (starts.size - np.searchsorted(starts, starts + max(theiler, 1))).sum()
     edges = (_FIRST_BIN + 1 + np.arange(_RADII, dtype=np.int32)) << _DROPPED_BITS
     radii = edges.view(np.float32).astype(np.float64) * spread
@@ -104,21 +103,27 @@ def _plateau(
 
 
 @kernel
-def _close_pairs(vectors: FloatRows, starts: Integers, theiler: int) -> IntegerRows:
-    """Pairs by embedding dimension and Chebyshev distance. Rows are sorted on their first value."""
-    counts = np.zeros((vectors.shape[1], _RADII), np.int64)
-    for i in range(len(vectors)):
-        for j in range(i + 1, len(vectors)):
-            if vectors[j, 0] - vectors[i, 0] >= _LARGEST_RADIUS:
-                break
-            if abs(starts[i] - starts[j]) < theiler:
-                continue
-            distance = 0.0
-            for k in range(vectors.shape[1]):
-                distance = max(distance, abs(vectors[j, k] - vectors[i, k]))
-                bits = np.float32(distance).view(np.int32)
-                place = int(bits >> _DROPPED_BITS) - _FIRST_BIN
-                if place >= _RADII:
-                    break
-                counts[k, max(place, 0)] += 1
-    return counts
+def _close_pairs(coordinates: FloatRows, starts: Integers, theiler: int) -> IntegerRows:
+    """Pairs by embedding dimension and Chebyshev distance. The first coordinate is sorted.
+
+    A pair's bins in the eight embeddings are the bytes of one word, so that finding them
+    vectorises. The last bin takes the pairs that do not count.
+    """
+    counts = np.zeros((_MOST_EMBEDDED, _RADII + 1), np.int64)
+    words, stop = np.empty(len(starts), np.int64), 0
+    for one in range(len(starts)):
+        while stop < len(starts) and coordinates[0, stop] - coordinates[0, one] < _LARGEST_RADIUS:
+            stop += 1
+        times = starts[one + 1 : stop]
+        for i in range(len(times)):
+            words[i] = _RADII if abs(times[i] - starts[one]) < theiler else 0
+        for axis in range(_MOST_EMBEDDED):
+            value, others = coordinates[axis, one], coordinates[axis, one + 1 : stop]
+            for i in range(len(others)):
+                bits = np.float32(abs(others[i] - value)).view(np.int32)
+                place = min(int(bits >> _DROPPED_BITS) - _FIRST_BIN, _RADII)
+                words[i] = words[i] << 8 | max(place, words[i] & 255)
+        for word in words[: len(times)]:
+            for axis in range(_MOST_EMBEDDED):
+                counts[axis, word >> 8 * (_MOST_EMBEDDED - 1 - axis) & 255] += 1
+    return counts[:, :_RADII]

@@ -53,21 +53,15 @@ def error_ratio(signal: Floats, reconstruction: Reconstruction, made: Forecasts)
     The linear rule sees several cycles of the past and the last season, and is fitted to the very
     outcomes, so it follows any cycle, harmonic or drift. Linear noise gives about 1, or more.
     """
-    offsets = _recent_offsets(signal, reconstruction, made.origins)
-    ratios = []
-    season = _season(signal, max(-offsets[-1], made.horizons[-1]) + 1)
-    for horizon, outcomes, errors in zip(
-        made.horizons, made.outcomes.T, made.errors.T, strict=True
-    ):
-        rivals = [offsets]
-        if season:
-            rivals.append(np.r_[offsets, offsets[:_SEASONAL_TERMS] - season, horizon - season])
-        found = [
-            _ratio(_values_at(signal, made.origins, each), outcomes, errors) for each in rivals
-        ]
-        if found[0] is not None:
-            ratios.append(max(ratio or 0.0 for ratio in found))
-    return min(ratios, default=None)
+    offsets, recent = _recent_values(signal, reconstruction, made.origins)
+    ratios = _ratios(made, recent)
+    if season := _season(signal, max(-offsets[-1], made.horizons[-1]) + 1):
+        earlier = _values_at(signal, made.origins - season, offsets[:_SEASONAL_TERMS])
+        last_outcomes = _values_at(signal, made.origins - season, made.horizons)
+        seasonal = _ratios(made, np.hstack([recent, earlier]), last_outcomes)
+        ratios = np.maximum(ratios, np.nan_to_num(seasonal))
+    least = float(np.fmin.reduce(ratios))
+    return None if np.isnan(least) else least
 
 
 def _mean_sequels(signal: Floats, pairs: Pairs, offsets: Integers) -> FloatRows:
@@ -78,14 +72,17 @@ def _mean_sequels(signal: Floats, pairs: Pairs, offsets: Integers) -> FloatRows:
     return means
 
 
-def _recent_offsets(signal: Floats, reconstruction: Reconstruction, origins: Integers) -> Integers:
-    """0, -lag, -2 lag, ...: as far back as the number of forecasts, and the holes, allow."""
+def _recent_values(
+    signal: Floats, reconstruction: Reconstruction, origins: Integers
+) -> tuple[Integers, FloatRows]:
+    """The offsets 0, -lag, -2 lag, ... that the forecasts and holes allow, and the values there."""
     independent = min(origins.size, signal.size // reconstruction.lag)
     most = max(min(_MOST_TERMS, independent // _ROWS_FOR_EACH_TERM), reconstruction.dimension)
     offsets = -reconstruction.lag * np.arange(most)
-    known = ~np.isnan(_values_at(signal, origins, offsets))
-    rows_left = np.logical_and.accumulate(known, axis=1).sum(axis=0)
-    return offsets[: max(np.count_nonzero(2 * rows_left >= origins.size), 1)]
+    values = _values_at(signal, origins, offsets)
+    rows_left = np.logical_and.accumulate(~np.isnan(values), axis=1).sum(axis=0)
+    terms = max(np.count_nonzero(2 * rows_left >= origins.size), 1)
+    return offsets[:terms], values[:, :terms]
 
 
 def _season(signal: Floats, shortest: int) -> int | None:
@@ -100,16 +97,34 @@ def _values_at(signal: Floats, origins: Integers, offsets: Integers) -> FloatRow
     return np.where(times < 0, np.nan, signal.take(times, mode="clip"))
 
 
-def _ratio(past: FloatRows, outcomes: Floats, errors: Floats) -> float | None:
-    """The size of `errors` over that of the residuals of `outcomes`, regressed on `past`."""
-    rows = ~np.isnan(past.sum(axis=1) + errors)
-    count, width = np.count_nonzero(rows), past.shape[1]
-    if count < max(FEWEST_FORECASTS, 2 * width):
-        return None
-    terms, outcomes = past[rows], outcomes[rows] - outcomes[rows].mean()
-    terms -= terms.mean(axis=0)
-    gram = terms.T @ terms
-    gram.flat[:: width + 1] += 1e-10 * count  # the terms of a smooth signal are collinear
-    residuals = outcomes - terms @ np.linalg.solve(gram, outcomes @ terms)
-    linear = max(residuals @ residuals / (count - width - 1), 1e-12)
-    return float(np.sqrt(np.mean(errors[rows] ** 2) / linear))
+def _ratios(made: Forecasts, past: FloatRows, own: FloatRows | None = None) -> Floats:
+    """At each horizon, the size of the errors over that of the residuals of a regression.
+
+    The outcomes are regressed on `past`, and on that horizon's column of `own`. NaN where holes
+    leave too few rows.
+    """
+    width = past.shape[1] + (own is not None)
+    own = np.zeros_like(made.outcomes) if own is None else own
+    usable = ~np.isnan(past.sum(axis=1, keepdims=True) + own + made.errors)
+    ratios = np.full(len(made.horizons), np.nan)
+    # Without holes, the horizons have the same rows, and share one regression.
+    everyone = np.arange(len(ratios))
+    for group in [everyone] if (usable == usable[:, :1]).all() else everyone[:, np.newaxis]:
+        rows = np.flatnonzero(usable[:, group[0]])
+        if rows.size >= max(FEWEST_FORECASTS, 2 * width):
+            cells = np.ix_(rows, group)
+            residuals = _residuals(made.outcomes[cells], past[rows], own[cells])
+            linear = np.maximum(np.sum(residuals**2, axis=0) / (rows.size - width - 1), 1e-12)
+            ratios[group] = np.sqrt(np.mean(made.errors[cells] ** 2, axis=0) / linear)
+    return ratios
+
+
+def _residuals(outcomes: FloatRows, past: FloatRows, own: FloatRows) -> FloatRows:
+    """By Frisch and Waugh: take `past` out of both others, then `own` out of the outcomes."""
+    ridge = 1e-10 * len(past)  # the terms of a smooth signal are collinear
+    past, both = (table - table.mean(axis=0) for table in (past, np.hstack([outcomes, own])))
+    gram = past.T @ past + ridge * np.eye(past.shape[1])
+    left, own_left = np.hsplit(both - past @ np.linalg.solve(gram, past.T @ both), 2)
+    weights = np.sum(own * left, axis=0) / (np.sum(own * own_left, axis=0) + ridge)
+    residuals: FloatRows = left - weights * own_left
+    return residuals
