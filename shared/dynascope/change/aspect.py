@@ -6,14 +6,14 @@ no room. Positions count blocks. A stretch under test is summed into cells of se
 
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.arrays import Floats, Integers
+from dynascope.arrays import Floats, Integers, for_kernels
 from dynascope.change.cycle import Cycle
-from dynascope.kernel import kernel
+from dynascope.kernel import kernel, reordering_kernel
 
 Rows = NDArray[np.float32]
 Kind = Literal["dynamics", "level"]
@@ -49,10 +49,8 @@ class BlockMeans:
     """The mean of a quantity over any cells, leaving out its holes."""
 
     def __init__(self, quantity: Floats, bounds: Integers) -> None:
-        present = ~np.isnan(quantity)
-        sums = np.add.reduceat(np.where(present, quantity, 0.0), bounds[:-1])
-        self.totals = np.append(0.0, np.cumsum(sums))
-        self.counts = np.append(0, np.cumsum(np.add.reduceat(present, bounds[:-1], dtype=int)))
+        self.totals, self.counts = np.zeros(len(bounds)), np.zeros(len(bounds), np.int64)
+        _sum_blocks(for_kernels(quantity), bounds, self.totals, self.counts)
 
     def centred(self, cells: Cells) -> Floats:
         """Each cell's mean less that of them all; 0 for a cell of holes."""
@@ -117,21 +115,33 @@ def cosines(count: int) -> Rows:
     return np.asarray(np.sqrt(2 / count) * np.cos(np.pi * phases / count), np.float32)
 
 
-def running_sums(rows: Rows) -> Rows:
-    """The sums of the first 0, 1, 2, ... rows."""
-    sums = np.empty((len(rows) + 1, rows.shape[1]), np.float32)
+def running_sums(*tables: NDArray[Any]) -> Rows:
+    """The sums of the first 0, 1, 2, ... rows of the tables, side by side."""
+    sums = np.empty((len(tables[0]) + 1, sum(table.shape[1] for table in tables)), np.float32)
     sums[0] = 0
-    _accumulate(rows, sums)
+    np.concatenate(tables, axis=1, out=sums[1:])
+    _accumulate(sums)
     return sums
 
 
 @kernel
-def _accumulate(rows: Rows, sums: Rows) -> None:
+def _accumulate(rows: Rows) -> None:
     # NumPy's cumsum walks down each column in turn, which is ten times slower.
-    for i in range(len(rows)):
-        row, before, after = rows[i], sums[i], sums[i + 1]
+    for i in range(1, len(rows)):
+        before, row = rows[i - 1], rows[i]
         for j in range(len(row)):
-            after[j] = before[j] + row[j]
+            row[j] += before[j]
+
+
+@reordering_kernel
+def _sum_blocks(quantity: Floats, bounds: Integers, totals: Floats, counts: Integers) -> None:
+    """The sum and the number of the values present, up to each of `bounds`."""
+    for block in range(1, len(bounds)):
+        values, total, count = quantity[bounds[block - 1] : bounds[block]], 0.0, 0
+        for i in range(len(values)):
+            present = values[i] == values[i]
+            total, count = total + (values[i] if present else 0.0), count + present
+        totals[block], counts[block] = totals[block - 1] + total, counts[block - 1] + count
 
 
 @kernel

@@ -6,6 +6,7 @@ along a step can be judged against the energy along a random direction, with no 
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -23,7 +24,7 @@ from dynascope.change.aspect import (
     running_sums,
 )
 from dynascope.change.cycle import departures
-from dynascope.change.histograms import Codebook
+from dynascope.change.histograms import SHAPES, Codebook, Shape
 from dynascope.kernel import kernel, reordering_kernel
 
 _LONGEST_LAG = 16
@@ -40,14 +41,13 @@ class Dynamics(Aspect):
     proposal_cost = 1.4
     rarity_cost = 1.0
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, shapes: Sequence[Shape] = SHAPES) -> None:
         super().__init__(channel)
-        self.codebook = Codebook(channel.values, _lags(channel))
+        self.codebook = Codebook(channel.values, _lags(channel), shapes)
         extra = departures(self.codebook.values, channel.cycle.length, self.bounds)
         widths = np.cumsum([table.shape[1] for table in extra], dtype=np.int64)
         self.offsets = np.append(self.codebook.offsets, self.codebook.offsets[-1] + widths)
-        counts = self.codebook.count(self.bounds)
-        self.totals = running_sums(np.concatenate([counts, *extra], axis=1, dtype=np.float32))
+        self.totals = running_sums(self.codebook.count(self.bounds), *extra)
         self.swings = BlockMeans(_swings(channel), self.bounds)
 
     def deviations(self, cells: Cells) -> Rows:
@@ -98,9 +98,7 @@ class Dynamics(Aspect):
             rest = _beside_parabolas(count, waves)
             energy, step = rest.T @ energy @ rest, step @ rest
             step /= math.sqrt(step @ step)
-        energies, directions = np.linalg.eigh(energy)
-        energies /= energies + _SOFTENING * energies.sum() / len(energies) + 1e-6
-        return np.asarray(energies - (step @ directions) ** 2 @ energies)
+        return _softened_over(energy, step)
 
     def pinpoint(self, start: int, split: int, stop: int, low: int, high: int) -> int:
         bounds = np.arange(low, high + 1, (high - low) // (4 * CELLS) + 1)
@@ -139,6 +137,15 @@ def _most_energy(energy: FloatRows, plane: FloatRows) -> float:
     """The most energy along any direction in the plane of two orthonormal columns."""
     (first, both), (_, second) = (plane.T @ energy @ plane).tolist()
     return float((first + second) / 2 + math.hypot((first - second) / 2, both))
+
+
+def _softened_over(energy: FloatRows, step: Floats) -> Floats:
+    """Each eigenvalue e as e / (e + knee), less the step's own energy, likewise softened."""
+    energies = np.linalg.eigvalsh(energy)
+    knee = _SOFTENING * energies.sum() / len(energies) + 1e-6
+    # Solving for the step alone costs a fifth of finding every eigenvector.
+    solved = np.linalg.solve(energy + knee * np.eye(len(step)), step)
+    return np.asarray(knee * (step @ solved - 1 / (energies + knee)))
 
 
 def _grows(waves: Floats, line: Floats, step: Floats) -> bool:

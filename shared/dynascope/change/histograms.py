@@ -9,16 +9,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
 from dynascope.kernel import kernel
-from dynascope.ordinal.symbols import HOLE, ordinal_codes
 
 ORDER = 4  # A pattern of four values holds a three-value pattern and its successor.
 PATTERNS = 24
 _TAPS = 7
 _SAMPLED_WINDOWS = 1_024
+_HOLE = -1
 _CHUNK = 1_024  # Windows whose filter outputs stay in the first-level cache.
 # Blurs the bins' edges, in bin widths. A clean cycle visits few values, and as it slowly grew they
 # would cross sharp edges in sudden steps.
@@ -40,22 +39,15 @@ SHAPES = (
 )
 
 
-def count_patterns(values: Floats, lag: int, bounds: Integers, counts: IntegerRows) -> None:
-    """Add the ordinal patterns that start between each two `bounds` to a row of `counts`."""
-    _tally(ordinal_codes(values, ORDER, lag), bounds, counts, 0)
-
-
 class Codebook:
-    """The histograms of one channel: at each lag, its ordinal patterns and each of `SHAPES`."""
+    """The histograms of one channel: at each lag, its ordinal patterns and each of `shapes`."""
 
-    def __init__(self, values: Floats, lags: Sequence[int]) -> None:
-        self.lags = lags
+    def __init__(self, values: Floats, lags: Sequence[int], shapes: Sequence[Shape] = SHAPES):
+        self.lags, self.shapes = lags, shapes
         self.values, grain = without_rounding_noise(values)
         # The margin keeps equal steps of a quantised signal on one side of an edge.
-        self.edges = [
-            [edges + 16 * grain for edges in _quantile_edges(self.values, lag)] for lag in lags
-        ]
-        sizes = [PATTERNS, *(shape.levels ** len(shape.filters) for shape in SHAPES)]
+        self.edges = [[edges + 16 * grain for edges in self._quantiles(lag)] for lag in lags]
+        sizes = [PATTERNS, *(shape.levels ** len(shape.filters) for shape in shapes)]
         self.offsets = np.cumsum([0, *sizes * len(lags)])
         self.lag_of_bin = np.repeat(lags, sum(sizes))
 
@@ -64,19 +56,25 @@ class Codebook:
         counts = np.zeros((len(bounds) - 1, self.offsets[-1]), np.int32)
         margin = _TAPS * self.lags[-1] // 2
         start = max(int(bounds[0]) - margin, 0)
-        coded = self._codes(self.values[start : bounds[-1] + margin])
-        for (codes, span), offset in zip(coded, self.offsets, strict=False):
-            _tally(codes, bounds - (start + span // 2), counts, offset)
+        values, offsets = self.values[start : bounds[-1] + margin], iter(self.offsets)
+        codes = np.empty(len(values), np.int64)
+        for lag, all_edges in zip(self.lags, self.edges, strict=True):
+            centre = start + (ORDER - 1) * lag // 2
+            count_patterns(values, lag, bounds - centre, counts, next(offsets))
+            for (filters, _), edges in zip(self.shapes, all_edges, strict=True):
+                span = (filters.shape[1] - 1) * lag
+                _encode(values, lag, filters, edges, _DITHER, codes[:-span])
+                _tally(codes[:-span], bounds - (start + span // 2), counts, next(offsets))
         return counts
 
-    def _codes(self, values: Floats) -> Iterator[tuple[Integers, int]]:
-        for lag, all_edges in zip(self.lags, self.edges, strict=True):
-            yield ordinal_codes(values, ORDER, lag), (ORDER - 1) * lag
-            for shape, edges in zip(SHAPES, all_edges, strict=True):
-                span = (shape.filters.shape[1] - 1) * lag
-                codes = np.zeros(max(len(values) - span, 0), np.int64)
-                _encode(values, lag, shape.filters, edges, _DITHER, np.empty(_CHUNK), codes)
-                yield codes, span
+    def _quantiles(self, lag: int) -> Iterator[FloatRows]:
+        """For each shape, the values that cut each filter's output into equal shares."""
+        starts = _scattered(len(self.values) - (_TAPS - 1) * lag, _SAMPLED_WINDOWS)
+        windows = self.values[starts + lag * np.arange(_TAPS)[:, np.newaxis]]
+        for filters, levels in self.shapes:
+            outputs = np.sort(filters @ windows[: filters.shape[1]])
+            whole = outputs[0].searchsorted(np.nan)
+            yield outputs.take([whole * level // levels for level in range(1, levels)], axis=1)
 
 
 def without_rounding_noise(values: Floats) -> tuple[Floats, float]:
@@ -96,15 +94,6 @@ def central_range(values: Floats) -> tuple[float, float]:
     return float(np.nanmin(values)), float(np.nanmax(values))
 
 
-def _quantile_edges(values: Floats, lag: int) -> Iterator[FloatRows]:
-    starts = _scattered(len(values) - (_TAPS - 1) * lag, _SAMPLED_WINDOWS)
-    windows = values[starts + lag * np.arange(_TAPS)[:, np.newaxis]]
-    for filters, levels in SHAPES:
-        outputs = np.sort(filters @ windows[: filters.shape[1]])
-        whole = np.count_nonzero(~np.isnan(outputs[0]))
-        yield np.ascontiguousarray(outputs[:, whole * np.arange(1, levels) // levels])
-
-
 def _scattered(length: int, most: int) -> Integers:
     """Up to `most` indices, spread by the golden ratio so that no period is in step with them."""
     if length <= most:
@@ -114,17 +103,37 @@ def _scattered(length: int, most: int) -> Integers:
 
 
 @kernel
+def count_patterns(
+    values: Floats, lag: int, bounds: Integers, counts: IntegerRows, offset: int
+) -> None:
+    """Add the ordinal patterns that start between each two `bounds` to a row of `counts`.
+
+    Their columns begin at `offset`, in the order of `ordinal_codes`. A watch counts a few samples
+    at a time, for which calling that would cost many times the counting.
+    """
+    first, second, third, fourth = values, values[lag:], values[2 * lag :], values[3 * lag :]
+    for block in range(len(bounds) - 1):
+        row, stop = counts[block, offset:], min(max(bounds[block + 1], 0), len(fourth))
+        for i in range(np.uint64(max(bounds[block], 0)), np.uint64(stop)):
+            a, b, c, d = first[i], second[i], third[i], fourth[i]
+            if not np.isnan(a + b + c + d):
+                row[6 * ((b > a) + (c > a) + (d > a)) + 2 * ((c > b) + (d > b)) + (d > c)] += 1
+
+
+@kernel
 def _encode(
     values: Floats,
     lag: int,
     filters: FloatRows,
     edges: FloatRows,
     dither: FloatRows,
-    output: Floats,
-    codes: NDArray[np.int64],
+    codes: Integers,
 ) -> None:
-    for start in range(0, len(codes), len(output)):
-        chunk = codes[start : start + len(output)]
+    output = np.empty(_CHUNK)
+    for start in range(0, len(codes), _CHUNK):
+        chunk = codes[start : start + _CHUNK]
+        for i in range(len(chunk)):
+            chunk[i] = 0
         place = 1
         for row in range(len(filters)):
             width = (edges[row, -1] - edges[row, 0]) / (edges.shape[1] - 1)
@@ -139,7 +148,7 @@ def _encode(
                     chunk[i] += place if output[i] > edge else 0
             place *= edges.shape[1] + 1
         for i in range(len(chunk)):
-            chunk[i] = chunk[i] if output[i] == output[i] else HOLE
+            chunk[i] = chunk[i] if output[i] == output[i] else _HOLE
 
 
 @kernel
@@ -147,5 +156,5 @@ def _tally(codes: Integers, bounds: Integers, counts: IntegerRows, offset: int) 
     for block in range(len(bounds) - 1):
         row = counts[block, offset:]
         for code in codes[max(bounds[block], 0) : max(bounds[block + 1], 0)]:
-            if code >= 0:
+            if code != _HOLE:
                 row[code] += 1

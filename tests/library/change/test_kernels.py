@@ -14,6 +14,7 @@ from dynascope.change.cycle import Cycle, departures, find_cycle
 from dynascope.change.dynamics import Dynamics, _normal_score
 from dynascope.change.histograms import PATTERNS, SHAPES, Codebook, count_patterns
 from dynascope.change.search import _partition
+from dynascope.ordinal.symbols import ordinal_codes
 
 
 @pytest.fixture
@@ -26,9 +27,16 @@ def holed():
 def test_pattern_counts_match_ordpy():
     values = steady("ar1", 600, seed=0)
     counts = np.zeros((1, PATTERNS), np.int32)
-    count_patterns(values, 3, np.array([0, 600]), counts)
+    count_patterns(values, 3, np.array([0, 600]), counts, 0)
     _, shares = ordpy.ordinal_distribution(values, dx=4, taux=3)
     np.testing.assert_allclose(np.sort(counts[counts > 0]) / counts.sum(), np.sort(shares))
+
+
+def test_patterns_are_numbered_as_ordinal_codes_through_ties_and_holes(holed):
+    values, counts = np.round(holed), np.zeros((2, PATTERNS + 1), np.int32)
+    count_patterns(values, 2, np.array([-5, 700, 9_999]), counts, 1)
+    for row, codes in zip(counts, np.split(ordinal_codes(values, 4, 2), [700]), strict=True):
+        assert row.tolist() == [0, *np.bincount(codes[codes >= 0], minlength=PATTERNS)]
 
 
 def test_shapes_are_counted_in_the_block_of_their_centre(holed):

@@ -65,7 +65,7 @@ class Windows:
         counts, sums = self.counts[hop % HOPS], self.sums[hop % HOPS]
         if piece == 0:
             counts[:], sums[:] = 0, 0
-        self._add_piece(counts.reshape(-1, 1, PATTERNS), sums)
+        self._add_piece(counts[np.newaxis], sums)
         self.pieces += 1
         if piece + 1 < self._pieces_in_hop or hop + 1 < HOPS:
             return None
@@ -96,9 +96,9 @@ class Windows:
         # Rounding errors must not order values that are equal.
         grain = 2.0 ** max(math.frexp(max(-ordered[0], ordered[-1]))[1] - 34, -500)
         stretch = np.rint(stretch / grain) * grain
-        for lag, row in zip(lags, counts, strict=True):
-            first = max(before - (ORDER - 1) * lag, 0)
-            count_patterns(stretch[first:], lag, np.array([0, len(stretch)]), row)
+        for octave, lag in enumerate(lags):
+            starts = np.array([before - (ORDER - 1) * lag, len(stretch)])
+            count_patterns(stretch, lag, starts, counts, octave * PATTERNS)
 
         # The few most extreme samples are drawn in, so that a lone spike is not a change.
         spikes = len(values) // 32 + 1
