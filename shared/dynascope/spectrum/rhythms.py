@@ -33,6 +33,9 @@ _LEAST_KEPT = 0.1
 _CLEAR = 19.0
 # What is less regular than this and dies within a few repeats is the ringing of a filter.
 _RINGING = 0.15
+# What is less regular than this may be the edge of a band. Its surroundings are then measured at
+# these multiples of its frequency, over this many cycles.
+_PLAIN, _AROUND, _EDGE_CYCLES = 0.6, 1.08 ** np.arange(-4, 5), 16
 # Above this kurtosis, chance coincidences are no longer normal.
 HEAVY_TAILED = 5.0
 # Spikes within a block of this many bins count as close.
@@ -73,12 +76,14 @@ def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:
                 break
             per_pair = curve / (1 - np.arange(len(curve)) / length)
             period = _refined(per_pair, _area(per_pair), length, period, repeats)
+            shortest = max(period, shortest) * _APART
+            if regularity < _PLAIN and _is_band_edge(per_pair, period):
+                continue
             kept = np.prod([np.sinc(rhythm.period / (period * size)) ** 2 for rhythm in rhythms])
             share /= max(float(kept), _LEAST_KEPT)
             reach = 2 * repeats * period * size
             rhythms.append(Rhythm(period * size, share, regularity, reach, length / period))
             curve = _smoothed(_smoothed(curve, period), period)
-            shortest = max(period, shortest) * _APART
         if len(curve) < 2 * _BINS:
             break
         curve, length, size = _thinned(curve), length / 2, size * 2
@@ -94,6 +99,20 @@ def mean_autocorrelation(rows: Sequence[Floats], max_lag: int) -> Floats:
         return curve
     lags = np.arange(len(curve))
     return np.interp(lags, lags[known], curve[known]) if known.any() else np.zeros(len(curve))
+
+
+def _is_band_edge(curve: Floats, period: float) -> bool:
+    """Whether the Fourier spectrum has a step at `period`, where a rhythm would have a peak.
+
+    A drifting period, or sharply filtered noise, fills a band evenly. The autocorrelation then
+    rings at the band's edges, though nothing repeats there more than anywhere else.
+    """
+    lags = np.arange(int(_EDGE_CYCLES * period))
+    if len(lags) > len(curve):
+        return False
+    tapered = curve[: len(lags)] * (1 + np.cos(np.pi * lags / len(lags)))
+    power = np.cos(2 * np.pi * np.outer(_AROUND / period, lags)) @ tapered - curve[0]
+    return any(side[1:5].min() - side[7:].max() > np.ptp(side[1:5]) for side in (power, power[::-1]))
 
 
 def _gappiness(row: Floats) -> float:
