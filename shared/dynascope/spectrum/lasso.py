@@ -21,8 +21,9 @@ _LOOSE = 0.1
 _NEAR_TARGET = 0.005
 # The penalty's range, in units of the penalty at which the first comb enters.
 _HIGHEST, _LOWEST = 0.99, 1e-4
-# The penalty falls by at most this factor on one working set.
-_FALL = 0.6
+# On one working set the penalty falls to no less than this share of itself, or of the best score
+# outside the set: a lower one would only bend the few combs at hand to do the others' work.
+_FALL = 0.5
 _FEWEST_JOINING = 150
 _MOST_ROUNDS, _MOST_TUNINGS, _MOST_PASSES = 200, 12, 1_000
 # Past this many loaded teeth, and eight for each sample, the combs are fitting noise.
@@ -89,10 +90,10 @@ def lasso(signal: Floats, max_period: int, target: float, loss: Loss) -> Decompo
     tolerance = _LOOSE
     for _round in range(_MOST_ROUNDS):
         combs = combs.joined(joining, len(signal))
-        settled = search.tune(combs, tolerance)
+        settled = search.tune(combs, best, tolerance)
         combs = combs.loaded()
         floor = search.penalty * (0.97 if settled else _FALL)
-        most = max(_FEWEST_JOINING, len(combs.periods) * 2 // 3)
+        most = max(_FEWEST_JOINING, len(combs.periods) // 2)
         joining, best = best_matches(loss.residual, max_period, combs, floor, most)
         excess = best / search.penalty - 1
         if settled and max(excess, tolerance) <= TOLERANCE:
@@ -122,9 +123,10 @@ class _PenaltySearch:
         self.penalty = self.highest if one_comb_is_enough else _FALL * entry
         self.slope, self.correlation, self.violation, self.passes = 1.5, 0.0, 0.0, 0
 
-    def tune(self, combs: Combs, tolerance: float) -> bool:
+    def tune(self, combs: Combs, best_score: float, tolerance: float) -> bool:
         """Solve on these combs. Returns whether the target, or an end of the range, was reached."""
-        low, last = max(self.penalty * _FALL, self.lowest), None
+        low = min(_FALL * max(self.penalty, best_score), self.penalty)
+        low, last = max(low, self.lowest), None
         for remaining in reversed(range(_MOST_TUNINGS)):
             self.violation, passes = self.loss.improve(combs, self.penalty, tolerance)
             self.passes += passes
