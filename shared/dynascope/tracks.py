@@ -87,5 +87,5 @@ class Tracks(Result):
         figure.axes[0].xaxis.set_inverted(self.time.direction == "past")
 
     def _csv(self) -> bytes:
-        times = [self.time.at(start) for start in self.starts.tolist()]
+        times = self.time.labels(self.starts)
         return csv_bytes({"start": self.starts, "start_time": times, **self.tracks})

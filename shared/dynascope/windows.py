@@ -17,8 +17,8 @@ from dynascope.errors import InputError, TooLargeError, TooShortError, explain
 from dynascope.execution import CORES, parallel_map, stage
 from dynascope.parameters import Auto, Options
 from dynascope.plots.sweep import local_maxima
-from dynascope.result import Result
 from dynascope.series import Series, as_series
+from dynascope.spectrum import SpikeSpectrum
 from dynascope.spectrum.peaks import mean_peaks
 from dynascope.tracks import Tracks
 
@@ -115,23 +115,19 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
     with stage(0, 0):
         params, warnings = resolve_for_windows(analysis, series, params, window)
     sweep = _Sweep(analysis, replace(series, notes=()), params, window)
-    indices = range(len(sweep.starts))
-    size = -(-len(indices) // _BLOCKS)
-    blocks = parallel_map(sweep.run, [indices[start : start + size] for start in indices[::size]])
-    remarks = reduce(_Remarks.merge, blocks)
-    analysed = len(indices) - remarks.refused
-    if not analysed:
+    remarks, count = sweep.run(), len(sweep.starts)
+    if remarks.refused == count:
         raise InputError(f"No window could be analysed. {remarks.first()}")
 
     periods = weights = peaks = None
     if (spectra := sweep.spectra) is not None:
-        periods, weights = sweep.periods, _mean_row(spectra)
+        periods, weights = sweep.periods, spectra.mean(0, np.float64, where=~np.isnan(spectra[:, :1]))
         peaks = mean_peaks(periods, weights, sweep.signal_length, series.time)
     return Tracks(
         size=window.size,
         step=sweep.starts.step,
-        starts=np.arange(len(indices)) * sweep.starts.step,
-        tracks=sweep.tracks,
+        starts=np.arange(count) * sweep.starts.step,
+        tracks=dict(zip(analysis.declared.tracks, sweep.table, strict=True)),
         periods=periods,
         periods_time=None if periods is None else periods * series.time.step,
         weights=weights,
@@ -140,7 +136,7 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
         time=series.time,
         maxima=local_maxima(series.data[0]),
         params=plain(params),
-        warnings=[*series.notes, *warnings, *remarks.sentences(len(indices))],
+        warnings=[*series.notes, *warnings, *remarks.sentences(count)],
     )
 
 
@@ -205,59 +201,55 @@ class _Remarks:
 
 
 class _Sweep:
-    """Fills one row for each window, and keeps nothing else of its result."""
+    """Keeps the measures of each window, and any spectrum, but nothing else of its result."""
 
     def __init__(
         self, analysis: Analysis[Any], series: Series, params: Params, window: Window
     ) -> None:
         self.analysis, self.series, self.params, self.size = analysis, series, params, window.size
         self.starts = window.starts(len(series))
-        self.tracks = {name: np.full(len(self.starts), np.nan) for name in analysis.declared.tracks}
+        self.paths = [name.split(".") for name in analysis.declared.tracks]
+        self.table = np.full((len(self.paths), len(self.starts)), np.nan)
         self.spectra: NDArray[np.float32] | None = None
-        if analysis.declared.spectrogram:
-            self._make_room_for_spectra()
 
-    def run(self, indices: range) -> _Remarks:
+    def run(self) -> _Remarks:
+        remarks, waiting = _Remarks(), range(len(self.starts))
+        # Threads can start once a first spectrum has told which periods there are.
+        while waiting and self.analysis.declared.spectrogram and self.spectra is None:
+            with stage(0, 0):
+                remarks, waiting = remarks.merge(self._run_block(waiting[:1])), waiting[1:]
+        size = len(waiting) // _BLOCKS + 1
+        blocks = [waiting[first : first + size] for first in range(0, len(waiting), size)]
+        return reduce(_Remarks.merge, parallel_map(self._run_block, blocks), remarks)
+
+    def _run_block(self, indices: range) -> _Remarks:
         remarks = _Remarks()
         for index in indices:
+            # No measure depends on the time at which its window starts, and that is slow to tell.
+            data = self.series.data[:, self.starts[index] : self.starts[index] + self.size]
             try:
-                result = self._analyse(index)
+                result = self.analysis.run(replace(self.series, data=data), self.params)
             except InputError as error:
                 remarks.add(str(error), refusal=True)
                 continue
             for warning in result.warnings:
                 remarks.add(warning, refusal=False)
-            for name, track in self.tracks.items():
-                track[index] = reduce(_field, name.split("."), result)
-            if self.spectra is not None:
-                self.spectra[index] = np.interp(self.periods, result.periods, result.weights, 0, 0)
+            self.table[:, index] = [reduce(_field, path, result) for path in self.paths]
+            if self.analysis.declared.spectrogram:
+                self._keep_spectrum(index, result)
         return remarks
 
-    def _analyse(self, index: int) -> Any:
-        start = self.starts[index]
-        result: Result = self.analysis.run(self.series.slice(start, start + self.size), self.params)
-        return result
-
-    def _make_room_for_spectra(self) -> None:
-        """The first window that can be analysed tells which periods there are."""
-        for index in range(len(self.starts)):
-            with suppress(InputError), stage(0, 0):
-                first = self._analyse(index)
-                self.periods, self.signal_length = first.periods, len(first.signal)
-                break
-        else:
-            return
-        if len(self.starts) * len(self.periods) > MOST_SPECTROGRAM_CELLS:
-            raise TooLargeError(
-                f"A spectrogram of {len(self.starts):,} windows by {len(self.periods):,} periods "
-                f"has over {MOST_SPECTROGRAM_CELLS:,} cells. Raise window.step."
-            )
-        self.spectra = np.full((len(self.starts), len(self.periods)), np.nan, np.float32)
+    def _keep_spectrum(self, index: int, result: SpikeSpectrum) -> None:
+        if self.spectra is None:
+            self.periods, self.signal_length = result.periods, len(result.signal)
+            if len(self.starts) * len(self.periods) > MOST_SPECTROGRAM_CELLS:
+                raise TooLargeError(
+                    f"A spectrogram of {len(self.starts):,} windows by {len(self.periods):,} "
+                    f"periods has over {MOST_SPECTROGRAM_CELLS:,} cells. Raise window.step."
+                )
+            self.spectra = np.full((len(self.starts), len(self.periods)), np.nan, np.float32)
+        self.spectra[index] = np.interp(self.periods, result.periods, result.weights, 0, 0)
 
 
 def _field(owner: Any, name: str) -> Any:
     return None if owner is None else getattr(owner, name)
-
-
-def _mean_row(spectra: NDArray[np.float32]) -> NDArray[np.float64]:
-    return spectra.mean(axis=0, dtype=np.float64, where=~np.isnan(spectra[:, :1]))  # type: ignore[no-any-return]
