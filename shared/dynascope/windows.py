@@ -121,7 +121,10 @@ def run_windows(analysis: Analysis[Any], series: Series, params: Params, window:
 
     periods = weights = peaks = None
     if (spectra := sweep.spectra) is not None:
-        periods, weights = sweep.periods, spectra.mean(0, np.float64, where=~np.isnan(spectra[:, :1]))
+        periods, weights = (
+            sweep.periods,
+            spectra.mean(0, np.float64, where=~np.isnan(spectra[:, :1])),
+        )
         peaks = mean_peaks(periods, weights, sweep.signal_length, series.time)
     return Tracks(
         size=window.size,

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import Floats
-from dynascope.embedding.lag import autocorrelation
 from dynascope.kernel import inner_kernel, kernel
+from dynascope.spectrum.fourier import mean_autocorrelation
 from dynascope.spectrum.smoothing import block_means, moments
 
 # In each octave the autocorrelation is thinned until its periods span at most this many bins.
@@ -91,16 +91,6 @@ def find_rhythms(rows: Sequence[Floats]) -> list[Rhythm]:
     return rhythms
 
 
-def mean_autocorrelation(rows: Sequence[Floats], max_lag: int) -> Floats:
-    """The channels' mean autocorrelation, bridged at any lag that holes leave without a pair."""
-    curve: Floats = sum(autocorrelation(row, max_lag) / len(rows) for row in rows)  # type: ignore[assignment]
-    known = np.isfinite(curve)
-    if known.all():
-        return curve
-    lags = np.arange(len(curve))
-    return np.interp(lags, lags[known], curve[known]) if known.any() else np.zeros(len(curve))
-
-
 def _is_band_edge(curve: Floats, period: float) -> bool:
     """Whether the Fourier spectrum has a step at `period`, where a rhythm would have a peak.
 
@@ -112,7 +102,9 @@ def _is_band_edge(curve: Floats, period: float) -> bool:
         return False
     tapered = curve[: len(lags)] * (1 + np.cos(np.pi * lags / len(lags)))
     power = np.cos(2 * np.pi * np.outer(_AROUND / period, lags)) @ tapered - curve[0]
-    return any(side[1:5].min() - side[7:].max() > np.ptp(side[1:5]) for side in (power, power[::-1]))
+    return any(
+        side[1:5].min() - side[7:].max() > np.ptp(side[1:5]) for side in (power, power[::-1])
+    )
 
 
 def _gappiness(row: Floats) -> float:

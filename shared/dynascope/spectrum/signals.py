@@ -9,8 +9,9 @@ import numpy as np
 from dynascope.arrays import Floats, Integers
 from dynascope.recurrence import tau_recurrence
 from dynascope.series import Series
-from dynascope.spectrum.rhythms import mean_autocorrelation
+from dynascope.spectrum.fourier import mean_autocorrelation
 from dynascope.spectrum.settings import Settings, Significance
+from dynascope.spectrum.smoothing import standardised
 from dynascope.surrogates import Iaaft
 
 
@@ -49,7 +50,8 @@ def surrogate_signals(
 
 
 def _autocorrelogram(series: Series, lags: int) -> Floats:
-    curve = mean_autocorrelation(list(series.data), lags - 1) / (1 - np.arange(lags) / len(series))
+    rows = [standardised(row) for row in series.data]
+    curve = mean_autocorrelation(rows, lags - 1) / (1 - np.arange(lags) / len(series))
     # Each spike coincides with itself, which would tower over the rest and says nothing.
     curve[0] = curve[1:].max()
     return curve

@@ -1,5 +1,6 @@
 """Moments, and averages over blocks and windows, of channels that may have holes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,11 @@ class Moments(NamedTuple):
 
 def moments(row: Floats) -> Moments:
     return Moments(*_moments(row))
+
+
+def standardised(row: Floats) -> Floats:
+    mean, variance, _ = moments(row)
+    return (row - mean) / math.sqrt(variance or 1.0)
 
 
 def pooled(rows: FloatRows, size: int) -> FloatRows:

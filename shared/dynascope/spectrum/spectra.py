@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import numpy as np
-import scipy
 from pydantic import Field
 
 from dynascope.analysis import Cost, Params, analysis, plain
@@ -14,6 +13,7 @@ from dynascope.parameters import Auto, Seed
 from dynascope.recurrence import RecurrenceOptions
 from dynascope.series import Series
 from dynascope.spectrum.combs import Decomposition
+from dynascope.spectrum.fourier import periodogram
 from dynascope.spectrum.lasso import LogisticLoss, SquaredLoss, lasso
 from dynascope.spectrum.least_squares import refitted, stls
 from dynascope.spectrum.peaks import credible_peaks, group_peaks, list_peaks
@@ -155,7 +155,7 @@ def spike_spectrum(
     fundamentals = group_peaks(peaks, in_range, settings.pool, series.time)
     if not significance:  # with it, every peak is listed with its verdict
         peaks = credible_peaks(peaks, fundamentals, len(signal.values) * settings.pool)
-    fourier_periods, fourier_power = _fourier(signal.values)
+    fourier_periods, fourier_power = periodogram(signal.values)
     return SpikeSpectrum(
         fundamentals=fundamentals,
         fundamental_period=fundamentals[0].period if fundamentals else None,
@@ -207,14 +207,6 @@ def _surrogate_weights(
         return decompose(values, period_count, settings).combs.weights(period_count)
 
     return np.array(parallel_map(weights, range(test.surrogates)))
-
-
-def _fourier(values: Floats) -> tuple[Floats, Floats]:
-    """Each period of the periodogram, the longest first, and its share of the variance."""
-    power = np.abs(scipy.fft.rfft((values - values.mean()) / np.ptp(values))[1:]) ** 2
-    if len(values) % 2 == 0:
-        power[-1] /= 2  # the highest frequency has no mirror image
-    return len(values) / np.arange(1, len(power) + 1), power / power.sum()
 
 
 def _used(settings: Settings, signal_length: int, max_period: int) -> Params:

@@ -1,6 +1,5 @@
 """A first look at a series: its rhythms, and whether they are those of a spike train."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from dynascope.embedding.states import tamed
 from dynascope.seasons import without_trend
 from dynascope.series import Series
 from dynascope.spectrum.rhythms import HEAVY_TAILED, Rhythm, find_rhythms
-from dynascope.spectrum.smoothing import block_means, is_used_up, moments, slow_share
+from dynascope.spectrum.smoothing import block_means, is_used_up, moments, slow_share, standardised
 from dynascope.spectrum.tones import with_tones
 
 _MOST_CHANNELS = 16
@@ -31,7 +30,7 @@ class Survey(NamedTuple):
 def survey(series: Series) -> Survey:
     """Look for rhythms in the values; failing that, without outliers; then in their sizes."""
     channels = series.data[:: -(-len(series.data) // _MOST_CHANNELS)]
-    rows = [_standardised(_levelled(row)) for row in channels]
+    rows = [standardised(_levelled(row)) for row in channels]
     rhythms = with_tones(rows, find_rhythms(rows))
     silent = np.count_nonzero(series.data == series.extremes[0][:, np.newaxis])
     if series.kind == "events" or silent >= _SILENT * (series.data.size - sum(series.missing)):
@@ -41,10 +40,10 @@ def survey(series: Series) -> Survey:
         return Survey(rhythms, is_spike_train=min(tails) > _SPIKY)
     if max(tails) > HEAVY_TAILED:
         # Beside a wild value, such as a code for a missing one, `rows` have lost their digits.
-        calm = [_standardised(_clipped(_levelled(tamed(row)))) for row in channels]
+        calm = [standardised(_clipped(_levelled(tamed(row)))) for row in channels]
         rhythms = with_tones(calm, find_rhythms(calm))
     if not rhythms and max(tails) > 3.3:  # a rhythm in the variance alone fattens the tails
-        rhythms = find_rhythms([_standardised(np.abs(row)) for row in rows])
+        rhythms = find_rhythms([standardised(np.abs(row)) for row in rows])
     return Survey(rhythms, is_spike_train=False)
 
 
@@ -57,11 +56,6 @@ def _levelled(row: Floats) -> Floats:
     straight, curved = (moments(without_trend(outline, n)).variance for n in (1, _CURVED))
     level = without_trend(row, _CURVED if curved < straight / 2 else 1)
     return np.zeros(len(row)) if is_used_up(level, row) else level
-
-
-def _standardised(row: Floats) -> Floats:
-    mean, variance, _ = moments(row)
-    return (row - mean) / math.sqrt(variance or 1.0)
 
 
 def _clipped(row: Floats) -> Floats:

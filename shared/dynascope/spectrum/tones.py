@@ -12,6 +12,7 @@ import scipy
 
 from dynascope.arrays import Floats
 from dynascope.seasons import clear_lines, line_frequencies, summits
+from dynascope.spectrum.fourier import total_power
 from dynascope.spectrum.rhythms import Rhythm
 
 # A tone is sought within this ratio of the strongest, with this share of its amplitude.
@@ -31,7 +32,7 @@ def with_tones(rows: Sequence[Floats], rhythms: list[Rhythm]) -> list[Rhythm]:
         return rhythms
     size = scipy.fft.next_fast_len(len(rows[0]), real=True)
     taper = np.hanning(len(rows[0]))
-    power = np.sum([_power(row * taper, size) for row in rows], axis=0)
+    power = total_power((row * taper for row in rows), size)
     amplitudes = np.sqrt(power / power.sum())
     peaks = summits(amplitudes, floor=_FAINTEST * float(amplitudes.max()))
     lines = clear_lines(amplitudes, peaks) if len(peaks) > 1 else peaks[:0]
@@ -71,12 +72,6 @@ def _independent(
         ):
             tones.append(line)
     return tones[:_MOST_TONES]
-
-
-def _power(row: Floats, size: int) -> Floats:
-    spectrum = scipy.fft.rfft(np.where(np.isnan(row), 0.0, row), size)
-    power: Floats = spectrum.real**2 + spectrum.imag**2
-    return power
 
 
 def _around(amplitudes: Floats, frequency: float) -> Floats:
