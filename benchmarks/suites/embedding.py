@@ -3,16 +3,16 @@
 from functools import partial
 
 import numpy as np
-from nolitisea.embedding.false_nearest import kennel_method
-from nolitisea.embedding.mutual import mutual_information as their_information
+from nolitisea.embedding.mutual import embedded_mutual_information
 from nolitisea.surrogates.surrogates import iaaft as their_iaaft
 
 import dynascope
+from benchmarks.contests.embedding import nolitisea_neighbours
 from benchmarks.harness import Race
 from benchmarks.suites.recurrence import chaos
 from dynascope.embedding import choose_embedding, choose_lag
 from dynascope.embedding.information import mutual_information
-from dynascope.surrogates import iaaft
+from dynascope.surrogates import Iaaft
 
 DIMENSIONS, LAGS, BINS, SURROGATES = 6, 50, 16, 20
 
@@ -23,18 +23,13 @@ def our_neighbours(values, lag):
     return dynascope.embedding(values, lag=lag, **settings).false_neighbours
 
 
-def their_neighbours(values, lag):
-    found = kennel_method(values, max_emb=DIMENSIONS, delay=lag, theiler=lag)
-    return [shares["f3"] for shares in found.values()]
-
-
-def their_curve(values):
-    return [their_information(values[: len(values) - k], values[k:], BINS) for k in range(LAGS + 1)]
-
-
 def our_surrogates(values):
-    rng = np.random.default_rng(0)
-    return [iaaft(values, rng) for _ in range(SURROGATES)]
+    return Iaaft(values).many([np.random.default_rng(0)] * SURROGATES)
+
+
+def our_single_surrogates(values):
+    draw, rng = Iaaft(values), np.random.default_rng(0)
+    return [draw(rng) for _ in range(SURROGATES)]
 
 
 def their_surrogates(values):
@@ -64,14 +59,14 @@ def entries():
         yield Race(
             f"false neighbours, {name}",
             partial(our_neighbours, values, lag),
-            {"nolitisea": partial(their_neighbours, values, lag)},
+            {"nolitisea": partial(nolitisea_neighbours, values, lag, lag + 1, DIMENSIONS)},
             partial(np.allclose, atol=1e-3),
         )
     for length in (2_000, 200_000):
         yield Race(
             f"mutual information at {LAGS} lags, {length:,} points",
             partial(mutual_information, long[:length], LAGS, BINS),
-            {"nolitisea": partial(their_curve, long[:length])},
+            {"nolitisea": partial(embedded_mutual_information, long[:length], LAGS, BINS)},
             partial(np.allclose, atol=0.03),
         )
     for name, values in (
@@ -87,6 +82,11 @@ def entries():
             {"nolitisea": partial(their_surrogates, values)},
             partial(as_faithful, values),
         )
+    yield Race(
+        f"{SURROGATES} iAAFT surrogates drawn one by one, chaos, 200 points",
+        partial(our_single_surrogates, long[:200]),
+        {"nolitisea": partial(their_surrogates, long[:200])},
+        partial(as_faithful, long[:200]),
+    )
     yield Race("automatic lag, 1,000,000 points", partial(choose_lag, long))
     yield Race("automatic lag and dimension, 1,000,000 points", partial(choose_embedding, long))
-    yield Race("embedding, no settings, 1,000,000 points", partial(dynascope.embedding, long))

@@ -49,6 +49,15 @@ def test_the_seed_alone_decides(chaos):
     assert not np.array_equal(first, other)
 
 
+@pytest.mark.parametrize(("count", "rounds"), [(0, 200), (5, 3), (70, 200)])
+def test_many_at_once_are_those_drawn_one_by_one(chaos, count, rounds):
+    draw = Iaaft(chaos, rounds)
+    together = draw.many([np.random.default_rng(seed) for seed in range(count)])
+    assert together.shape == (count, len(chaos))
+    for seed, surrogate in enumerate(together):
+        np.testing.assert_array_equal(surrogate, draw(np.random.default_rng(seed)))
+
+
 @pytest.mark.parametrize("values", [[0, 1] * 50, [0, 1] * 2, [3] * 10, [1, 2], [1]])
 def test_zero_amplitudes_are_survived(values):
     values = np.array(values, float)

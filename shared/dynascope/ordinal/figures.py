@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dynascope.ordinal.layout import spring_layout
+from dynascope.ordinal.layout import drawn_in, spring_layout
 from dynascope.ordinal.symbols import HOLE
 from dynascope.plots.units import duration_text
 
@@ -42,6 +42,7 @@ def draw_graph(network: "OrdinalNetwork", axes: "Axes") -> None:
         chain.is_edge(False) & (np.maximum(chain.sources, chain.targets) < nodes)
     )
     places = spring_layout(nodes, chain.sources[edges], chain.targets[edges])
+    places = drawn_in(places, chain.visits[:nodes])
     edges = edges[np.argsort(chain.counts[edges], kind="stable")[-_MOST_EDGES:]]
 
     crowded = len(edges) + nodes > _MOST_VECTOR_SHAPES

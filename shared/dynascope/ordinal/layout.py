@@ -14,6 +14,8 @@ from dynascope.arrays import FloatRows, Integers
 Places = NDArray[np.complex64]  # A point of the plane is x + iy.
 _PIVOTS = 100
 _ROUNDS = 60
+# The body of a network holds this share of the visits. Nothing lies over so many of its radii out.
+_BODY, _FARTHEST = 0.9, 1.8
 
 
 def spring_layout(nodes: int, sources: Integers, targets: Integers) -> FloatRows:
@@ -25,6 +27,24 @@ def spring_layout(nodes: int, sources: Integers, targets: Integers) -> FloatRows
     pivots, distances = _pivots(links)
     places = _relax(_scaled(distances, pivots), links, pivots, distances)
     return np.column_stack([places.real, places.imag])
+
+
+def drawn_in(places: FloatRows, visits: Integers) -> FloatRows:
+    """The places, with rare excursions shrunk so that they leave room for the network's body."""
+
+    def quantile(numbers: np.ndarray, share: float) -> np.ndarray:
+        return np.quantile(numbers, share, axis=0, weights=visits, method="inverted_cdf")
+
+    centre = (quantile(places, 1 - _BODY) + quantile(places, _BODY)) / 2
+    radii = np.hypot(*(places - centre).T)
+    body = max(float(quantile(radii, _BODY)), 1.0)
+    if radii.max() <= _FARTHEST * body:
+        return places
+    power = np.log(_FARTHEST) / np.log(radii.max() / body)
+    shrunk: FloatRows = (places - centre) * np.maximum(radii / body, 1)[:, np.newaxis] ** (
+        power - 1
+    )
+    return shrunk
 
 
 def _pivots(links: "scipy.sparse.csr_array") -> tuple[Integers, FloatRows]:

@@ -11,6 +11,7 @@ from dynascope.analysis import Params, analysis
 from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
 from dynascope.ordinal import exports, figures, settings
 from dynascope.ordinal.chain import Chain
+from dynascope.ordinal.cost import network_cost
 from dynascope.ordinal.measures import ESTIMATED_PATHS, TRACKED, Measures, holes_warning, measure
 from dynascope.ordinal.symbols import HOLE, symbols_of
 from dynascope.parameters import Auto
@@ -98,7 +99,7 @@ def _resolve(series: Series, dimension: int | Auto, lag: int | Auto, self_loops:
 
 
 @analysis(
-    cost=settings.network_cost,
+    cost=network_cost,
     examples=[{"dimension": 6}, {"dimension": 12, "lag": 2}, {"dimension": 20, "lag": 7}],
     check=settings.require_windows,
     resolve=_resolve,

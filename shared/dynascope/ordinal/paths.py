@@ -36,10 +36,10 @@ def shortest_paths(nodes: int, sources: Integers, targets: Integers, max_exact_n
     sources, targets = (np.ascontiguousarray(ends, np.int32) for ends in (sources, targets))
     exact = nodes <= max(max_exact_nodes, SAMPLED_SOURCES)
     origins = np.arange(nodes) if exact else _sample(nodes)
-    if nodes <= _WIDTH:
+    if (starts := corridor_starts(nodes, sources, targets)) is not None:
+        found = paths_by_corridor(*adjacency(nodes, sources, targets), starts, origins)
+    elif nodes <= _WIDTH:
         found = [_search(*adjacency(nodes, sources, targets), origins)]
-    elif exact and (starts := corridor_starts(nodes, sources, targets)) is not None:
-        found = paths_by_corridor(*adjacency(nodes, sources, targets), starts)
     else:
         found = _paths_in_batches(nodes, sources, targets, origins)
     pairs, totals, depths = zip(*found, strict=True)

@@ -1,6 +1,6 @@
 """The `ordinal_scan` analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Annotated
 
@@ -12,6 +12,7 @@ from dynascope.arrays import Floats, Integers
 from dynascope.execution import stage
 from dynascope.ordinal import figures, settings
 from dynascope.ordinal.chain import Chain
+from dynascope.ordinal.cost import network_cost
 from dynascope.ordinal.measures import ESTIMATED_PATHS, TRACKED, holes_warning, measure
 from dynascope.parameters import Auto
 from dynascope.plots.canvas import Drawing
@@ -69,9 +70,12 @@ def _resolve(series: Series, dimensions: list[int] | Auto, lag: int | Auto) -> P
     return {"dimensions": dimensions, "lag": lag}
 
 
-def _cost(series: Series, dimensions: list[int] | Auto, max_exact_nodes: int) -> Cost:
-    scanned = range(3, 10) if dimensions == "auto" else set(dimensions)
-    costs = [settings.network_cost(series, each, max_exact_nodes) for each in scanned]
+def _cost(
+    series: Series, dimensions: list[int] | Auto, lag: int | Auto, max_exact_nodes: int
+) -> Cost:
+    # An automatic scan builds the networks that an automatic dimension is chosen from, and more.
+    scanned: Iterable[int | Auto] = ["auto"] * 3 if dimensions == "auto" else set(dimensions)
+    costs = [network_cost(series, each, lag, max_exact_nodes) for each in scanned]
     return Cost(
         seconds=sum(cost.seconds for cost in costs),
         memory=max(cost.memory for cost in costs),

@@ -1,13 +1,11 @@
-"""The parameters that a network and a scan share: their checks, automatic values and cost."""
+"""The parameters that a network and a scan share: their checks and automatic values."""
 
-import math
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Annotated
 
 from pydantic import Field
 
-from dynascope.analysis import Cost
 from dynascope.arrays import Floats
 from dynascope.embedding.lag import choose_lag
 from dynascope.errors import InputError
@@ -116,25 +114,6 @@ def required_chain(values: Floats, dimension: int, lag: int) -> Chain:
 def is_well_sampled(chain: Chain) -> bool:
     """Whether there are so few nodes that they are states, and not just moments of the series."""
     return bool(len(chain.codes) * _WINDOWS_FOR_EACH_NODE <= chain.visits.sum())
-
-
-def network_cost(series: Series, dimension: int | Auto, max_exact_nodes: int) -> Cost:
-    """The nodes are a guess between chaos, which has few, and noise, which has nearly all."""
-    length = len(series)
-    if dimension == "auto":
-        builds, nodes = 7, min(length / _WINDOWS_FOR_EACH_NODE, 20 * math.sqrt(length))
-    else:
-        builds, nodes = 1, min(length / 2, math.factorial(dimension) ** 0.92)
-    transitions = min(length, nodes * 10)
-    origins = nodes if nodes <= max_exact_nodes else SAMPLED_SOURCES
-    # With far more symbols than windows, noise makes long chains, whose searches share little.
-    sparse = dimension != "auto" and math.factorial(dimension) > 100 * length
-    paths = origins * nodes * (5e-9 if sparse else 7e-10)
-    return Cost(
-        seconds=3e-4 + builds * (4e-9 * length + 2e-8 * transitions) + paths,
-        memory=16 * length + 150 * transitions + 400 * nodes,
-        lower="`dimension`, or the length with `slice`",
-    )
 
 
 def _least(dimension: int | Auto) -> int:

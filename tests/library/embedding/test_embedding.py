@@ -3,6 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 from nolitisea.embedding.false_nearest import kennel_method
+from scipy.spatial.distance import cdist
 from sklearn.metrics import mutual_info_score
 
 import dynascope
@@ -65,6 +66,25 @@ def test_false_neighbours_agree_with_nolitisea_on_tied_values(data):
     # Of several equally near neighbours, each takes its own.
     np.testing.assert_allclose(ours, [shares["f3"] for shares in theirs.values()], rtol=0.1)
     assert embedding(values, **settings).false_neighbours[0] > ours[0]
+
+
+@pytest.mark.parametrize("skip_duplicates", [False, True])
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_equally_near_neighbours_are_taken_without_bias(dimension, skip_duplicates):
+    values, lag = quantised(system("rossler")[:2_000], 100), 8
+    states = np.lib.stride_tricks.sliding_window_view(values, dimension * lag + 1)[:, ::lag]
+    distances, times = cdist(states[:, :-1], states[:, :-1], "chebyshev"), np.arange(len(states))
+    distances[(np.abs(times[:, None] - times) < lag) | (skip_duplicates & (distances == 0))] = (
+        np.inf
+    )
+    own, other = np.nonzero(distances == distances.min(axis=1, keepdims=True))
+    near, parting = distances[own, other], np.abs(states[own, -1] - states[other, -1])
+    false = (parting > 10 * np.maximum(near, 0.5)) | (parting >= 2 * values.std())
+    chances = np.bincount(own, false) / np.bincount(own)
+    standard_error = np.sqrt(chances @ (1 - chances)) / len(chances)
+
+    found = embedding(values, lag=lag, max_dimension=dimension, skip_duplicates=skip_duplicates)
+    assert found.false_neighbours[-1] == pytest.approx(chances.mean(), abs=3 * standard_error)
 
 
 def test_mutual_information_agrees_with_scikit_learn_around_holes():

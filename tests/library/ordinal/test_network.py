@@ -11,9 +11,10 @@ import pytest
 
 from dynascope import InputError, TooShortError, ordinal_network, ordinal_scan, simulate
 from dynascope.ordinal.chain import build_chain, digest
-from dynascope.ordinal.layout import spring_layout
+from dynascope.ordinal.layout import drawn_in, spring_layout
 from dynascope.ordinal.measures import TRACKED
-from dynascope.ordinal.paths import shortest_paths
+from dynascope.ordinal.paths import _sample, shortest_paths
+from dynascope.series import as_series
 from tests.library.ordinal import naive
 
 CHAOS = simulate("rossler", a=0.42).values
@@ -96,6 +97,18 @@ def test_paths_along_corridors_agree_with_igraph(shortcuts, breaks):
     graph = igraph.Graph(nodes, ends.tolist(), directed=True)
     paths = shortest_paths(nodes, *ends.T, max_exact_nodes=nodes)
     assert (paths.mean, paths.longest) == (graph.average_path_length(), graph.diameter())
+
+
+@pytest.mark.parametrize("shortcuts", [40, 3_000])
+def test_sampled_paths_are_exact_for_their_origins(shortcuts):
+    rng, nodes = np.random.default_rng(0), 1_500
+    chain = np.c_[np.arange(nodes - 1), np.arange(1, nodes)]
+    ends = np.r_[chain, rng.integers(0, nodes, (shortcuts, 2))]
+    graph = igraph.Graph(nodes, ends.tolist(), directed=True)
+    lengths = np.array(graph.distances(_sample(nodes).tolist()))
+    lengths = lengths[np.isfinite(lengths) & (lengths > 0)]
+    paths = shortest_paths(nodes, *ends.T, max_exact_nodes=1_024)
+    assert (paths.mean, paths.longest, paths.exact) == (lengths.mean(), lengths.max(), False)
 
 
 @pytest.mark.parametrize("lag", [1, 7])
@@ -197,3 +210,30 @@ def test_the_layout_shows_a_thin_ring_or_a_wide_band(a, least, most):
     places = spring_layout(len(chain.codes), chain.sources, chain.targets)
     radii = np.hypot(*(places - (places.min(0) + places.max(0)) / 2).T)
     assert least < radii.std() / radii.mean() < most
+
+
+@pytest.mark.parametrize("burst", [0, 300])
+def test_a_rare_excursion_leaves_room_for_the_ring(burst):
+    values = simulate(a=0.41).values
+    values[5_000 : 5_000 + burst] = NOISE[:burst]
+    chain = ordinal_network(values, dimension=10, lag=9).chain
+    loose = spring_layout(len(chain.codes), chain.sources, chain.targets)
+    places = drawn_in(loose, chain.visits)
+    assert np.ptp(places[chain.visits > 10], axis=0).max() > 0.5 * np.ptp(places, axis=0).max()
+    assert np.array_equal(places, loose) == (burst == 0)
+
+
+@pytest.mark.parametrize("lag", ["auto", 8])
+@pytest.mark.parametrize("system", ["rossler", "ar1"])
+def test_the_forecast_of_memory_follows_the_networks_size(system, lag):
+    series = simulate(system, length=200_000).series
+    params = ordinal_network.validate({"dimension": 12, "lag": lag})
+    chain = build_chain(series.values, 12, ordinal_network.resolve(series, params)["lag"])
+    needed = 16 * len(series) + 150 * len(chain.counts) + 300 * len(chain.codes)
+    assert 0.5 < ordinal_network.cost(series, params).memory / needed < 2
+
+
+@pytest.mark.parametrize("start", [np.nan, 0])
+def test_a_forecast_is_made_after_a_blank_start(start):
+    series = as_series(np.r_[np.full(20_000, start), CHAOS])
+    assert 0 < ordinal_network.cost(series, ordinal_network.validate({"dimension": 8})).seconds < 1

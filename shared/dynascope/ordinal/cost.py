@@ -1,0 +1,83 @@
+"""Forecasts of a network's time and memory.
+
+Both follow from its size, which for one length and dimension can be a thousand times greater for
+noise than for chaos. So the size is estimated from a sample of the windows, without kernels.
+"""
+
+import math
+
+import numpy as np
+
+from dynascope.analysis import Cost
+from dynascope.arrays import Floats, Integers
+from dynascope.embedding.states import spread_indices
+from dynascope.ordinal.paths import SAMPLED_SOURCES
+from dynascope.ordinal.symbols import window_span
+from dynascope.parameters import Auto
+from dynascope.series import Series
+
+# Up to this length, or this dimension, sampling would take longer than the network can.
+_LONGEST_UNSAMPLED, _LARGEST_UNSAMPLED = 2_000, 5
+_AUTOMATIC_BUILDS = 8
+_MOST_NODES_IN_THE_CACHE = 50_000
+
+
+def network_cost(
+    series: Series, dimension: int | Auto, lag: int | Auto, max_exact_nodes: int
+) -> Cost:
+    length = len(series)
+    if dimension == "auto":  # The choice keeps the nodes few, whatever the series.
+        nodes = min(length / 10, 15 * math.sqrt(length))
+        building, transitions = _AUTOMATIC_BUILDS * (3e-5 + 4e-9 * length), 5 * nodes
+    else:
+        nodes, transitions = _size(series.values, dimension, lag)
+        building = 3e-5 + (2 + dimension / 5) * 1e-9 * length
+    origins = nodes if nodes <= max_exact_nodes else SAMPLED_SOURCES
+    paths = origins * (2e-10 * nodes + 2e-11 * transitions)
+    # Searches share little where few symbols recur, and wait on memory in a large network.
+    paths *= 4 if nodes > min(length / 5, _MOST_NODES_IN_THE_CACHE) else 1
+    return Cost(
+        seconds=5e-5 + building + 1e-7 * transitions + paths,
+        memory=16 * length + 150 * transitions + 300 * nodes,
+        lower="`dimension`, or the length with `slice`",
+    )
+
+
+def _size(values: Floats, dimension: int, lag: int | Auto) -> tuple[float, float]:
+    """About how many nodes and transitions there are."""
+    possible = math.factorial(dimension)
+    if len(values) <= _LONGEST_UNSAMPLED or dimension <= _LARGEST_UNSAMPLED:
+        nodes = min(possible, len(values) / 5)
+        return nodes, 3 * nodes
+    if lag == "auto":
+        lag = min(_quarter_cycle(values), len(values) // (2 * dimension))
+    windows = max(len(values) - window_span(dimension, lag), 0)
+    starts = spread_indices(windows, 3 * math.isqrt(windows))
+    places = starts[:, np.newaxis] + lag * np.arange(dimension)
+    digits = dimension ** np.arange(dimension, dtype=np.uint64)  # Overflow is harmless in a hash.
+    first, second = (
+        values[places + step].argsort(kind="stable").astype(np.uint64) @ digits for step in (0, 1)
+    )
+    return min(_kinds(first, windows), possible), _kinds(
+        first * np.uint64(2**32 + 1) + second, windows
+    )
+
+
+def _quarter_cycle(values: Floats) -> int:
+    """Roughly the automatic lag: half the mean time between crossings of the median."""
+    start = values[:10_000]
+    start = start[~np.isnan(start)]
+    crossings = np.count_nonzero(np.diff(start > np.median(start))) if start.size else 0
+    return max(1, len(start) // (2 * crossings + 1))
+
+
+def _kinds(sample: Integers, population: int) -> float:
+    """Chao's estimate of the distinct values in a population, from those seen once and twice."""
+    counts = np.unique(sample, return_counts=True)[1]
+    once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
+    if once == 0:
+        return len(counts)
+    # His is a lower bound, and patterns have a long tail of rare ones.
+    unseen = 3 * once**2 / (2 * twice + 0.1)
+    chances = (population - len(sample)) * once / len(sample)
+    return float(len(counts) - unseen * math.expm1(-chances / unseen))
