@@ -9,7 +9,6 @@ from nolitisea.surrogates.surrogates import iaaft as their_iaaft
 import dynascope
 from benchmarks.contests.embedding import nolitisea_neighbours
 from benchmarks.harness import Race
-from benchmarks.suites.recurrence import chaos
 from dynascope.embedding import choose_embedding, choose_lag
 from dynascope.embedding.information import mutual_information
 from dynascope.surrogates import Iaaft
@@ -49,7 +48,8 @@ def as_faithful(values, ours, theirs):
 
 
 def entries():
-    long = chaos(1_000_000)
+    long = dynascope.simulate("rossler", length=1_000_000).values
+    long = long / long.std()
     noise = np.random.default_rng(0).normal(size=10_000)
     for name, values, lag in (
         ("chaos, 2,000 points", long[:2_000], 8),
