@@ -109,18 +109,20 @@ class Batch(Feature):
 
 
 class Monitor(Feature):
-    """From a new monitor to the score of its last window. The command has no monitors."""
+    """From a new monitor to its events and last score. The command has no monitors."""
 
     command = None
 
     def pushes(self):
-        return np.split(self.values[: self.size], range(PUSH, self.size, PUSH))
+        """The last fifth runs three times as fast."""
+        turn = self.size * 4 // 5
+        values = np.r_[self.values[:turn], self.values[::3][: self.size - turn]]
+        return np.split(values, range(PUSH, self.size, PUSH))
 
     def library(self):
         watch = dynascope.Watch(WatchOptions(**self.params))
-        for values in self.pushes():
-            watch.push(values)
-        return watch.score
+        events = [event for values in self.pushes() for event in watch.push(values)]
+        return [(event.kind, event.index) for event in events], watch.score
 
     def http(self, service):
         url = service.http.post("/v1/monitors", json={"name": "m"} | self.params).headers[
@@ -135,8 +137,9 @@ class Monitor(Feature):
             return watch if watch["samples_waiting"] < (watch["window"] or 0) / 4 else None
 
         score = eventually(caught_up, pause=0.005)["score"]
+        events = service.get(f"{url}/events")["items"]
         service.http.delete(url)
-        return score
+        return [(event["kind"], event["index"]) for event in events], score
 
 
 @dataclass(frozen=True)
