@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from dynascope.catalogue import CATALOGUE
@@ -65,6 +66,20 @@ def test_every_analysis_has_a_form_with_all_its_parameters(page, service):
         named = {label.lower().replace(" ", "_") for label in labels}
         assert named >= set(analysis.parameters.model_fields)
         assert fits_the_screen(page)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_adjusting_a_job_starts_from_all_that_it_used(page, service, name):
+    analysis, series = CATALOGUE[name], service.upload(WAVE)
+    params = dict(analysis.declared.examples[0])
+    if "model" in params:
+        fit = service.run("tensor_fit", series=series, params={"method": "count"})
+        params["model"] = fit["result"]["model"]
+    job = service.run(name, series=series if analysis.takes_series else None, params=params)
+    page.goto(f"/#/analyze?job={job['id']}")
+    expect(page.locator(".loading")).to_have_count(0)
+    button(page, "Run").click()
+    assert service.ended(id_in_address(page, "jobs"))["params"] == job["params"]
 
 
 def test_a_running_job_is_cancelled(page, service):

@@ -76,5 +76,5 @@ export function prose(sentence = "") {
 const numbered = (kind, id) => `${kind} ${id.slice(-6)}`;
 export const seriesName = ({ name, id }) => name || numbered("Series", id);
 export const batchName = ({ name, id }) => name || numbered("Batch", id);
-// Models that nobody named all have the same name, their analysis's.
-export const modelName = ({ name, id }) => numbered(name || "Model", id);
+// The service calls every unnamed model after the analysis that made it.
+export const modelName = ({ name, id }) => (name !== "tensor_fit" && name) || numbered("Model", id);

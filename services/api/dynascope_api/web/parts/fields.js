@@ -168,5 +168,8 @@ function parsed(text, branches) {
     // A name may begin with a bracket.
   }
   const items = text.split(",").map((item) => item.trim());
-  return items.filter(Boolean).map((item) => parsed(item, list.items.anyOf ?? [list.items]));
+  return items.filter(Boolean).map((item, place) => {
+    const schema = list.prefixItems?.[place] ?? list.items ?? {};
+    return parsed(item, schema.anyOf ?? [schema]);
+  });
 }

@@ -15,7 +15,7 @@ export async function modelView({ id, signal }) {
   return [
     heading(
       modelName(model),
-      dotted("A fitted model", moment(created), link(`#/jobs/${job}`, "made by a job")),
+      dotted(moment(created), link(`#/jobs/${job}`, "made by a job")),
       downloadButton("Save model", `v1/models/${id}/file`, `${id}.npz`, errors.report),
     ),
     errors.node,

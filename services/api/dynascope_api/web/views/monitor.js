@@ -121,7 +121,8 @@ function summary(monitor) {
 function scoreChart(signal) {
   const canvas = svg("svg", { class: "plot short", role: "img", "aria-label": "The live score" });
   const help =
-    "By samples scored, since this page was opened. A change is a score that stays above the threshold.";
+    "By samples scored, since this page was opened. " +
+    "A change is a score that stays above the threshold.";
   const node = card("Live score", canvas, h("p", { class: "help" }, help));
   let points = [];
   let threshold = null;
