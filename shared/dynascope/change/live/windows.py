@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -75,39 +76,42 @@ class Windows:
         return Window(all_counts, level / length, spread, steps / length, self.elapsed)
 
     def _add_piece(self, counts: IntegerRows, sums: Floats) -> None:
-        lags = lags_of(self.size)
-        span = (ORDER - 1) * lags[-1]
-        values, before = np.array(self.values), len(self.tail)
-        places = before + np.cumsum(np.minimum(self.holes, span) + 1) - 1
-        self.elapsed += len(values) + sum(self.holes)
-        self.values, self.holes = [], []
-        stretch = np.full(places[-1] + 1, np.nan)
-        stretch[:before], stretch[places] = self.tail, values
-        differing = np.flatnonzero(values != values[-1])
-        if len(differing):
-            self.repeats = len(values) - 1 - int(differing[-1])
-        else:
-            self.repeats = len(values) + (
-                self.repeats if before and self.tail[-1] == values[0] else 0
-            )
-        self.tail = stretch[-span:]
-
+        values = np.array(self.values)
         ordered = np.sort(values)
         # Rounding errors must not order values that are equal.
         grain = 2.0 ** max(math.frexp(max(-ordered[0], ordered[-1]))[1] - 34, -500)
-        stretch = np.rint(stretch / grain) * grain
+        self._count_repeats()
+        self._count_patterns(values, grain, counts)
+        sums += _sums(values, ordered, grain)
+        self.elapsed += len(values) + sum(self.holes)
+        self.values, self.holes = [], []
+
+    def _count_repeats(self) -> None:
+        latest = self.values[-1]
+        run = len(list(takewhile(lambda value: value == latest, reversed(self.values))))
+        goes_on = run == len(self.values) and len(self.tail) and self.tail[-1] == latest
+        self.repeats = self.repeats + run if goes_on else run
+
+    def _count_patterns(self, values: Floats, grain: float, counts: IntegerRows) -> None:
+        """Count the patterns that end in `values`, and keep the tail that later ones need."""
+        lags = lags_of(self.size)
+        span, before = (ORDER - 1) * lags[-1], len(self.tail)
+        if any(self.holes):
+            places = np.cumsum(np.minimum(self.holes, span) + 1) - 1
+            present, values = values, np.full(places[-1] + 1, np.nan)
+            values[places] = present
+        stretch = np.concatenate([self.tail, values])
+        self.tail, rounded = stretch[-span:], np.rint(stretch / grain)
         for octave, lag in enumerate(lags):
             starts = np.array([before - (ORDER - 1) * lag, len(stretch)])
-            count_patterns(stretch, lag, starts, counts, octave * PATTERNS)
+            count_patterns(rounded, lag, starts, counts, octave * PATTERNS)
 
-        # The few most extreme samples are drawn in, so that a lone spike is not a change.
-        spikes = len(values) // 32 + 1
-        values = np.minimum(np.maximum(values, ordered[spikes]), ordered[-1 - spikes])
-        total = values.sum()
-        deviations = values - total / len(values)
-        sums += (
-            len(values),
-            total,
-            deviations @ deviations + len(values) * grain**2,
-            np.abs(values[1:] - values[:-1]).sum() + len(values) * grain,
-        )
+
+def _sums(values: Floats, ordered: Floats, grain: float) -> tuple[float, float, float, float]:
+    """The count, and the sums of the values, of their squared deviations and of their steps."""
+    # The few most extreme samples are drawn in, so that a lone spike is not a change.
+    count, spikes = len(values), len(values) // 32 + 1
+    values = np.minimum(np.maximum(values, ordered[spikes]), ordered[-1 - spikes])
+    total = values.sum()
+    deviations, steps = values - total / count, np.abs(values[1:] - values[:-1])
+    return count, total, deviations @ deviations + count * grain**2, steps.sum() + count * grain
