@@ -33,6 +33,8 @@ def steady(kind: str, length: int, seed: int) -> Floats:
             return noise.cumsum()
         case "ramp":
             return noise + share * random.choice([1, 3, 10, 100, 1_000])
+        case "bursts":
+            return garch(noise, *[(0.15, 0.8), (0.1, 0.88), (0.08, 0.91)][seed % 3])
         case "noisy lorenz":
             return simulated("lorenz", length, seed, noise=0.05)
         case "ar1":
@@ -44,6 +46,15 @@ def steady(kind: str, length: int, seed: int) -> Floats:
             growth = random.choice([0.2, 0.5, 1, 3]) if kind == "growth" else 0
             return cycle * (1 + growth * share) + noise * random.choice([0.02, 0.1, 0.3, 1])
     return simulated(kind, length, seed)
+
+
+def garch(shocks: Floats, reaction: float, memory: float) -> Floats:
+    """GARCH(1, 1) noise of variance 1, which comes in bursts."""
+    values, variance = [], 1.0
+    for shock in shocks.tolist():
+        values.append(shock * variance**0.5)
+        variance = 1 - reaction - memory + reaction * values[-1] ** 2 + memory * variance
+    return np.array(values)
 
 
 def into_chaos(periodic: int, chaotic: int, seed: int, noise: float = 0.05) -> Floats:

@@ -6,7 +6,7 @@ no room. Positions count blocks. A stretch under test is summed into cells of se
 
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from dynascope.change.cycle import Cycle
 from dynascope.kernel import kernel, reordering_kernel
 
 Rows = NDArray[np.float32]
-Kind = Literal["dynamics", "level"]
 
 CELLS = 128  # A stretch under test is summed into at most this many cells.
 
@@ -62,7 +61,6 @@ class BlockMeans:
 class Aspect(ABC):
     """Something about a channel that can change, as sums over blocks."""
 
-    kind: ClassVar[Kind]
     proposal_cost: ClassVar[float]  # A proposed cut must gain this many times the noise.
     rarity_cost: ClassVar[float]  # Standard errors lost as a contrast gets e times shorter.
 
@@ -82,6 +80,10 @@ class Aspect(ABC):
         sample += int(np.argmin(np.isnan(self.channel.values[sample : high + 1])))
         shortest = self.channel.min_segment
         return min(max(sample, after + shortest), int(self.bounds[stop]) - shortest)
+
+    def witnesses(self, cuts: list[int]) -> list["Aspect"]:
+        """Other aspects, if there is reason to ask that one of them confirm each of `cuts`."""
+        return []
 
     @abstractmethod
     def deviations(self, cells: Cells) -> Rows:

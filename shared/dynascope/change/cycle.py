@@ -13,10 +13,11 @@ from dynascope.spectrum.smoothing import block_means, moments
 _FEWEST_CYCLES = 3
 _FEWEST_LOOSE_CYCLES = 12
 _CLEAR_RISE = 0.2
+_CHANCE_RISE = 6.0  # In standard errors of the autocorrelation of white noise.
 _NEARLY_AS_HIGH = 0.9  # A shorter cycle is preferred if it rises this much of a longer one.
 _MOST_CORRELATED = 2**18
 _LOCKED = 0.9  # The share of the variance in the mean cycle. Chaos that keeps time stays below it.
-_MOST_PHASES = 64
+_SHORTEST_SHAPED, _MOST_PHASES = 5, 64
 _DEPARTURE_WEIGHT = 1.6
 
 
@@ -59,7 +60,7 @@ def _correlated_cycle(values: Floats) -> tuple[Cycle, float]:
     rise = curve - np.minimum.accumulate(curve)
     inner = curve[1:longest]
     peaks = 1 + np.flatnonzero((inner > curve[: longest - 1]) & (inner >= curve[2 : longest + 1]))
-    if len(peaks) and rise[peaks].max() > _CLEAR_RISE:
+    if len(peaks) and rise[peaks].max() > max(_CLEAR_RISE, _CHANCE_RISE / len(values) ** 0.5):
         lag = int(peaks[np.argmax(rise[peaks] >= _NEARLY_AS_HIGH * rise[peaks].max())])
         lag += int(np.argmax(curve[lag : lag + lag // 4 + 1]))
         again = curve[2 * lag - lag // 8 : 2 * lag + lag // 8 + 1].max()
@@ -86,9 +87,9 @@ def departures(values: Floats, cycle: int, bounds: Integers) -> list[FloatRows]:
     This shows changes of shape too fine for the histograms' bins. There is one table for each of
     a few lags, and its last column makes each row add up to the block's samples, as a histogram's.
     """
-    repeats = -(-len(values) // cycle)
-    if cycle < 5:
+    if cycle < _SHORTEST_SHAPED:
         return []
+    repeats = -(-len(values) // cycle)
 
     def from_mean_cycle(quantity: Floats) -> tuple[FloatRows, Floats]:
         table = np.full((repeats, cycle), np.nan)

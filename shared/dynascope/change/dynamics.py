@@ -23,8 +23,10 @@ from dynascope.change.aspect import (
     cosines,
     running_sums,
 )
+from dynascope.change.bursts import come_in_bursts, step_sizes
 from dynascope.change.cycle import departures
 from dynascope.change.histograms import SHAPES, Codebook, Shape
+from dynascope.change.level import Level
 from dynascope.kernel import kernel, reordering_kernel
 
 _LONGEST_LAG = 16
@@ -37,7 +39,6 @@ _SOFTENING = 0.7  # Energies level off above this share of the mean, so no one d
 
 
 class Dynamics(Aspect):
-    kind = "dynamics"
     proposal_cost = 1.4
     rarity_cost = 1.0
 
@@ -49,6 +50,18 @@ class Dynamics(Aspect):
         self.offsets = np.append(self.codebook.offsets, self.codebook.offsets[-1] + widths)
         self.totals = running_sums(self.codebook.count(self.bounds), *extra)
         self.swings = BlockMeans(_swings(channel), self.bounds)
+
+    def witnesses(self, cuts: list[int]) -> list[Aspect]:
+        """Amid bursts: the ordinal patterns, which are blind to scale, and the size of the steps.
+
+        That size is tested as a level, which is allowed to wander.
+        """
+        if self.channel.cycle.length > 1:
+            return []
+        sizes = step_sizes(self.channel.values)
+        if not come_in_bursts(sizes, self.bounds[cuts]):
+            return []
+        return [Dynamics(self.channel, shapes=()), Level(self.channel._replace(values=sizes))]
 
     def deviations(self, cells: Cells) -> Rows:
         rows = np.empty((len(cells.starts), self.totals.shape[1]), np.float32)
@@ -116,7 +129,8 @@ def _lags(channel: Channel) -> list[int]:
     """Powers of two, or a wider spread where the series' cycle is long."""
     longest = max(min(_LONGEST_LAG, len(channel.values) // 64), channel.min_segment // 16, 1)
     octaves = int(math.log2(longest))
-    return [round(lag) for lag in np.logspace(0, octaves, min(octaves + 1, _MOST_LAGS), base=2)]
+    gaps = min(octaves, _MOST_LAGS - 1)
+    return [1, *(round(2 ** (octaves * i / gaps)) for i in range(1, gaps + 1))]
 
 
 def _swings(channel: Channel) -> Floats:

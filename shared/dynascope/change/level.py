@@ -32,7 +32,6 @@ _HANDICAP = 1.0  # A step can be placed more freely here than in the histograms'
 
 
 class Level(Aspect):
-    kind = "level"
     proposal_cost = 12.0
     rarity_cost = 0.6
 

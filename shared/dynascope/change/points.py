@@ -10,12 +10,12 @@ from pydantic import Field
 
 from dynascope.analysis import Cost, Params, analysis
 from dynascope.arrays import Floats
-from dynascope.change.aspect import Channel, Kind
+from dynascope.change.aspect import Channel
 from dynascope.change.cycle import Cycle, find_cycle, turns_of_curve
 from dynascope.change.dynamics import Dynamics
 from dynascope.change.histograms import ORDER
 from dynascope.change.level import Level, without_jumps
-from dynascope.change.result import ChangePoint, ChangePoints, Measures, Segment
+from dynascope.change.result import ChangePoint, ChangePoints, Kind, Measures, Segment
 from dynascope.change.search import Found, find_changes
 from dynascope.execution import parallel_map
 from dynascope.ordinal.entropy import permutation_entropy, symbol_counts

@@ -4,15 +4,17 @@ import csv
 import io
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 from pydantic import Field
 
-from dynascope.change.aspect import Kind
 from dynascope.change.figures import draw_segments
 from dynascope.plots.canvas import Drawing
 from dynascope.plots.traces import Trace
 from dynascope.result import Part, Result
 from dynascope.time_axis import TimeAxis
+
+Kind = Literal["dynamics", "level"]
 
 _MOST_TOLD = 5
 

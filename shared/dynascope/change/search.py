@@ -1,5 +1,6 @@
 """The search for changes in one aspect of one channel: propose freely, then keep what holds up."""
 
+import math
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import FloatRows, Integers
-from dynascope.change.aspect import CELLS, Aspect, Cells, running_sums
+from dynascope.change.aspect import CELLS, Aspect, Cells, Rows, running_sums
 from dynascope.change.law import obeys_law_of
 from dynascope.kernel import kernel
 
@@ -18,6 +19,7 @@ _NOISE_REACH = 200  # Samples.
 _MOST_LOPSIDED = 8  # The longer side of a change is read up to this many times the shorter.
 _LONGEST_SPELL = 20  # In shortest segments. What lasts longer is a regime, whatever its law.
 _COMPANY = 0.8  # The share of the threshold that a change needs, once another has passed it all.
+_CONFIRMED = 0.5  # The share of the threshold that a witness must see.
 
 
 class Found(NamedTuple):
@@ -31,16 +33,7 @@ class Found(NamedTuple):
 def find_changes(aspect: Aspect, threshold: float) -> list[Found]:
     """The changes, in order. If one passes `threshold`, the others need a little less."""
     search = _Search(aspect, threshold)
-    cuts, unexplored = [], [(0, aspect.blocks)]
-    while unexplored:
-        start, stop = unexplored.pop()
-        kept = search.prune([start, *search.propose(start, stop), stop])
-        cuts += kept[1:-1]
-        # Each piece is searched again by its own noise, which may be far lower than the whole's.
-        unexplored += pairwise(kept) if len(kept) > 2 else []
-    cuts = search.prune(search.settle([0, *sorted(cuts), aspect.blocks]))
-    while spell := next((around for around in _triples(cuts) if search.lingers(*around)), None):
-        cuts = search.prune([cut for cut in cuts if cut != spell[1]])
+    cuts = search.without_chance_spells(search.explore())
     if all(search.strength(*around) <= threshold for around in _triples(cuts)):
         return []
     regimes = search.regimes(list(pairwise(cuts)))
@@ -57,28 +50,47 @@ class _Search:
         self.threshold = threshold
         self.best_split = cache(self._best_split)
         self.strength = cache(self._strength)
-        self.lingers = cache(self._lingers)
+
+    def explore(self) -> list[int]:
+        """The cuts that hold up, with both ends of the channel."""
+        cuts, unexplored = [], [(0, self.aspect.blocks)]
+        while unexplored:
+            start, stop = unexplored.pop()
+            kept = self.prune([start, *self.propose(start, stop), stop])
+            cuts += kept[1:-1]
+            # Each piece is searched again by its own noise, which may be far below the whole's.
+            unexplored += pairwise(kept) if len(kept) > 2 else []
+        return self.prune(self.settle([0, *sorted(cuts), self.aspect.blocks]))
+
+    def without_chance_spells(self, cuts: list[int]) -> list[int]:
+        """Drop the cuts that are due to lingering chaos, or that no witness confirms."""
+        aspects = self.aspect.witnesses(cuts[1:-1]) if len(cuts) > 2 else []
+        witnesses = [_Search(aspect, self.threshold) for aspect in aspects]
+
+        @cache
+        def is_chance(around: tuple[int, int, int]) -> bool:
+            seen = max((witness.strength(*around) for witness in witnesses), default=np.inf)
+            return seen < _CONFIRMED * self.threshold or self._lingers(*around)
+
+        while spell := next(filter(is_chance, _triples(cuts)), None):
+            cuts = self.prune([cut for cut in cuts if cut != spell[1]])
+        return cuts
 
     def propose(self, start: int, stop: int) -> list[int]:
         """The best partition at a low price for each cut, or else one cut to be moved about."""
         aspect, length = self.aspect, stop - start
-        if length < 2 * np.ceil(aspect.shortest):
+        if length < 2 * math.ceil(aspect.shortest):
             return []
         samples = length * aspect.block_size
-        count = min(int(np.clip(2 * np.sqrt(samples), CELLS, _MOST_PROPOSAL_CELLS)), length)
+        count = min(max(int(2 * math.sqrt(samples)), CELLS), _MOST_PROPOSAL_CELLS, length)
         edges = _edges(start, stop, count)
         sums = running_sums(aspect.deviations(Cells.between(edges)))
         # The noise is how much neighbouring stretches differ. In a long record they are kept
         # short, so that most of them hold no change.
         share = min(1 / 16, max(1 / 256, _NOISE_REACH / samples, 2 * aspect.shortest / length))
-        most = max(int(count * share), 1)
-        ends = np.arange(most, count - most + 1, max(most // 2, 1))
-        # Reaches vary, for one that fitted the series' cycle would hide the noise at its edges.
-        reach = most - np.arange(len(ends)) % (most // 2 + 1)
-        squares = (sums[ends + reach] - 2 * sums[ends] + sums[ends - reach]) ** 2
-        squares /= (2 * reach[:, np.newaxis]).astype(np.float32)
+        squares = _squared_differences(sums, max(int(count * share), 1))
         weights = aspect.weights(squares.mean(axis=0))
-        noise = float(np.sort(squares @ weights)[len(ends) // 2])
+        noise = float(np.sort(squares @ weights)[len(squares) // 2])
         sums *= np.sqrt(weights)
         products = (sums @ sums.T).astype(np.float64)
         price = max(aspect.proposal_cost * noise, 1e-6 * products.max() / count)
@@ -140,7 +152,7 @@ class _Search:
     def _strength(self, start: int, split: int, stop: int) -> float:
         """The evidence, less a price for the many places where so short a contrast could lie."""
         extent = 4 * (split - start) * (stop - split) / (stop - start)
-        price = self.aspect.rarity_cost * float(np.log(self.aspect.blocks / extent))
+        price = self.aspect.rarity_cost * math.log(self.aspect.blocks / extent)
         return self._contrast((start, split), (split, stop), drifting=True) - price
 
     def _lingers(self, start: int, split: int, stop: int) -> bool:
@@ -170,7 +182,7 @@ class _Search:
 
     def _margin(self, length: int, count: int) -> int:
         """The shortest segment, in cells."""
-        return min(int(np.ceil(self.aspect.shortest * count / length)), count // 2)
+        return min(math.ceil(self.aspect.shortest * count / length), count // 2)
 
     def _cells(self, length: int) -> int:
         """Cells enough to draw the waves that will be read; more would only cost time."""
@@ -179,6 +191,16 @@ class _Search:
     def _waves(self, length: int, count: int) -> int:
         """How many half-waves are slower than the series' own cycle."""
         return min(max(int(3 * length / self.aspect.shortest), 6), count - 1, CELLS // 2)
+
+
+def _squared_differences(sums: Rows, longest: int) -> Rows:
+    """Between neighbouring runs of up to `longest` cells, per cell, given the running sums."""
+    ends = np.arange(longest, len(sums) - longest, max(longest // 2, 1))
+    # Reaches vary, for one that fitted the series' cycle would hide the noise at its edges.
+    reach = longest - np.arange(len(ends)) % (longest // 2 + 1)
+    squares: Rows = (sums[ends + reach] - 2 * sums[ends] + sums[ends - reach]) ** 2
+    squares /= (2 * reach[:, np.newaxis]).astype(np.float32)
+    return squares
 
 
 def _triples(cuts: list[int]) -> list[tuple[int, int, int]]:

@@ -142,6 +142,27 @@ def test_an_episode_in_noisy_chaos_is_found(episode):
     assert indices(values) == pytest.approx([2_000, 2_300], abs=40)
 
 
+def test_noise_that_comes_in_bursts_has_not_changed():
+    assert sum(bool(indices(cases.steady("bursts", 3_000, seed))) for seed in range(30)) <= 2
+
+
+@pytest.mark.parametrize("change", [lambda x: 5 * x, lambda x: np.convolve(x, [0.6] * 3, "same")])
+def test_a_new_scale_or_rule_is_found_amid_bursts(change):
+    values = cases.garch(noise(4_000), 0.1, 0.88)
+    assert indices(np.r_[values[:2_000], change(values[2_000:])]) == pytest.approx([2_000], abs=100)
+
+
+def test_steps_of_one_size_are_not_bursts():
+    steps = np.r_[np.sign(noise(2_000)), np.sign(simulated("ar1", 2_000, 0))]
+    assert indices(steps.cumsum() / 10) == pytest.approx([2_000], abs=50)
+
+
+@pytest.mark.parametrize("length", [100, 200, 500])
+def test_short_noise_has_no_cycle_to_lengthen_its_segments(length):
+    results = [change_points(noise(length, seed)) for seed in range(30)]
+    assert {(result.params["min_segment"], *result.warnings) for result in results} == {(40,)}
+
+
 def test_holes_neither_make_nor_hide_a_change():
     ticks = np.arange(6_000)
     holes = (abs(ticks - 1_200) < 300) | ((ticks > 4_000) & (noise(6_000, 5) > 0.6))
