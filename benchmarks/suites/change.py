@@ -8,37 +8,31 @@ import numpy as np
 
 import dynascope
 from benchmarks import change_cases as cases
-from benchmarks.harness import Figure, Race
+from benchmarks import watch_rival
+from benchmarks.contests.change_points import claspy_changes
+from benchmarks.harness import Figure, Race, Score
 from benchmarks.reference_data import reference_data
 from dynascope.arrays import Floats
 from dynascope.change import WatchOptions
 
-_KINDS = (*cases.STEADY_KINDS, "lorenz", "noisy lorenz")
+_KINDS = (*cases.STEADY_KINDS, "lorenz", "noisy lorenz", "bursts")
 _SERIES_BY_LENGTH = {500: 40, 2_000: 30, 10_000: 24, 100_000: 5, 1_000_000: 1}
 _SEED = 5_000  # Clear of the tests' seeds.
 
 
 def entries() -> Iterator[Race | Figure]:
-    yield Figure(
-        "change points, 3,000 points, beside claspy",
-        lambda: _beside_claspy([(cases.into_chaos(1_500, 1_500, seed=1), [1_500])]),
-    )
-    for length in (100_000, 1_000_000):
-        values = cases.into_chaos(length // 2, length // 2, seed=2)
-        yield Race(f"change points, {length:,} points", partial(_ours, values))
-    yield Figure(
-        "change points, the segmentation benchmark, beside claspy",
-        lambda: _beside_claspy(list(cases.labelled_series(reference_data()))),
-    )
+    yield Figure("change points, the segmentation benchmark, beside claspy", _beside_claspy)
     for kind in _KINDS:
-        yield Figure(f"steady series with a change point: {kind}", partial(_false_changes, kind))
+        yield Score(f"steady series with a change point: {kind}", partial(_false_changes, kind))
     for length in (10_000, 20_000, 100_000):
-        yield Figure(f"2% episodes found in {length:,} points", partial(_episodes, length))
+        yield Score(f"2% episodes found in {length:,} points", partial(_episodes, length))
     for window in (500, 96):
-        yield Figure(f"watch, false alarms, window {window}", partial(_false_alarms, window))
-    yield Figure("watch, switches into chaos caught in four windows", _switches)
-    yield Figure("watch, server metrics", _metrics)
+        yield Score(f"watch, false alarms, window {window}", partial(_false_alarms, window))
+    yield Score("watch, switches into chaos caught in four windows", _switches)
+    yield Score("watch, server metrics", _metrics)
     for window in (500, 96):
+        yield _feed(window, pushes=400, push=window // 4)
+        yield _feed(window, pushes=10, push=200 * window // 4)
         yield Figure(f"watch, 20,000 samples a second, window {window}", partial(_load, window))
 
 
@@ -46,20 +40,11 @@ def _ours(values: Floats) -> list[int]:
     return [change.index for change in dynascope.change_points(values).change_points]
 
 
-def _claspy(values: Floats) -> list[int]:
-    vars(np).setdefault("trapz", np.trapezoid)  # claspy still uses the name that NumPy dropped.
-    from claspy.segmentation import BinaryClaSPSegmentation
-
-    return sorted(BinaryClaSPSegmentation(n_jobs=1).fit_predict(values).tolist())
-
-
-def _beside_claspy(labelled: list[tuple[Floats, list[int]]]) -> str:
-    """Each method runs once over all the series, after a first call that compiles it.
-
-    This is not a `Race`, which would take claspy's long compilation for its running time.
-    """
+def _beside_claspy() -> str:
+    """Each method runs once over all the series, after a first call that compiles it."""
+    labelled = list(cases.labelled_series(reference_data()))
     outcomes = []
-    for method in (_ours, _claspy):
+    for method in (_ours, claspy_changes):
         method(labelled[0][0])
         start = time.perf_counter()
         scores = [cases.covering(true, method(values), len(values)) for values, true in labelled]
@@ -129,6 +114,30 @@ def _metrics() -> str:
     return (
         f"watching after {7 * max(r.weeks_learning for r in replays):.1f} days at most; "
         f"{sum(caught)} of {len(caught)} labelled windows; {weekly:.2f} other alarms a week"
+    )
+
+
+def _feed(window: int, pushes: int, push: int) -> Race:
+    """The watch tells its score after each push. Each ends louder, so that few scores are 0."""
+    feed = cases.steady("ar1", pushes * push, seed=0).reshape(pushes, push)
+    feed[:, -window // 4 :] *= 1.5
+
+    def ours() -> list[float | None]:
+        watch, scores = _watch(window), []
+        for values in feed:
+            watch.push(values)
+            scores.append(watch.score)
+        return scores
+
+    def agree(after_pushes: list[float | None], of_windows: list[float]) -> bool:
+        told = [score for score in reversed(after_pushes) if score is not None]
+        return any(told) and np.allclose(told, of_windows[:: -4 * push // window], 0, 1e-6)
+
+    return Race(
+        f"watch, window {window}, {pushes} pushes of {push:,} samples",
+        ours,
+        {"NumPy, scores alone": partial(watch_rival.scores, feed, window)},
+        agree,
     )
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from benchmarks import change_cases as cases
+from benchmarks import watch_rival
 from benchmarks.change_cases import simulated
 from dynascope import InputError, Series, TooShortError, Watch
 from dynascope.change import WatchOptions
@@ -51,6 +52,18 @@ def test_a_watch_learns_then_reports_a_change_and_a_return():
     assert (back.kind, watch.state) == ("returned", "steady")
     assert 8_000 < back.index < 8_400
     assert watch.samples_seen == watch.samples_scored == 9_000
+
+
+def test_scores_match_plain_numpy():
+    feed = (simulated("ar1", 6_000, 0) * np.where(np.arange(6_000) % 1_700 > 1_650, 2, 1)).reshape(
+        -1, 25
+    )
+    watch, scores = watch_with(), []
+    for values in feed:
+        watch.push(values)
+        scores += [] if watch.score is None else [watch.score]
+    assert max(scores) > 0.5
+    assert scores == pytest.approx(watch_rival.scores(feed, 100), abs=1e-6)
 
 
 def test_a_second_change_is_reported_while_changed():
