@@ -36,12 +36,17 @@ class Store:
             retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=5)},
         )
 
-    def put(self, key: str, data: bytes) -> None:
-        """Write an object whole or not at all, and durably."""
+    def put(self, key: str, data: bytes, *, read_soon: bool = True) -> None:
+        """Write an object whole or not at all, and durably.
+
+        Unless it is `read_soon`, a local file leaves the page cache at once. The next write then
+        reuses its pages, which is several times faster than getting new ones.
+        """
         with _reaching_the_store():
             self._objects.put(key, data)
-            if path := self._local_path(key):
-                _flush(path)
+            if self._folder:
+                path = self._folder / key
+                _flush(path, forget=not read_soon)
                 _flush(path.parent)
 
     def get(self, key: str) -> bytes | None:
@@ -57,18 +62,20 @@ class Store:
                 with suppress(FileNotFoundError):
                     self._objects.delete(name)
                 # What obstore leaves behind when it is killed in mid-write.
-                if unfinished := self._local_path(f"{name}#1"):
-                    unfinished.unlink(missing_ok=True)
+                if self._folder:
+                    (self._folder / f"{name}#1").unlink(missing_ok=True)
 
-    def _local_path(self, key: str) -> Path | None:
-        local = isinstance(self._objects, LocalStore)
-        return Path(str(self._objects.prefix), key) if local else None
+    @cached_property
+    def _folder(self) -> Path | None:
+        return Path(str(self._objects.prefix)) if isinstance(self._objects, LocalStore) else None
 
 
-def _flush(path: Path) -> None:
+def _flush(path: Path, forget: bool = False) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if forget and hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
     finally:
         os.close(descriptor)
 

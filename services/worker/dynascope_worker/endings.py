@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic_core import from_json
+
 from dynascope.archive import Stored
 from dynascope.result import Result
 from dynascope_jobs.backend import Backend
@@ -19,7 +21,7 @@ def success(backend: Backend, job: Record, spec: JobSpec, result: Result) -> End
         made[id := new_id()] = thing
         return id
 
-    answer = result.model_dump(mode="json", context={"keep": keep})
+    answer = result.model_dump_json(context={"keep": keep})
     products = [
         backend.shelf.draft(thing, job["owner"], id, name=spec.name or spec.analysis, job=job["id"])
         for id, thing in made.items()
@@ -33,17 +35,18 @@ def success(backend: Backend, job: Record, spec: JobSpec, result: Result) -> End
     }
     fields = {"progress": "1", "outcome": encode(outcome)}
     if "batch" in job:
-        fields["row"] = encode(cells(answer))
+        fields["row"] = encode(cells(from_json(answer)))
 
     files = {"npz": result.to_bytes()} if artifacts else {}
-    if len(text := encode(answer)) > LONGEST_IN_RECORD:
-        files["json"] = text.encode()
+    if len(answer) > LONGEST_IN_RECORD:
+        files["json"] = answer.encode()
     else:
-        fields["result"] = text
-    objects = {result_key(job["id"], job["attempt"], kind): data for kind, data in files.items()}
-    for name, data in objects.items():
-        backend.store.put(name, data)
-    fields["objects"] = " ".join([*objects, artifacts_key(job["id"])])
+        fields["result"] = answer
+    names = {suffix: result_key(job["id"], job["attempt"], suffix) for suffix in files}
+    for suffix, data in files.items():
+        # The archive is read only if someone asks for an artifact.
+        backend.store.put(names[suffix], data, read_soon=suffix == "json")
+    fields["objects"] = " ".join([*names.values(), artifacts_key(job["id"])])
     return Ending("succeeded", fields, products)
 
 
