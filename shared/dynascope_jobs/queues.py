@@ -33,6 +33,8 @@ def celery_app(redis_url: str) -> Celery:
         broker_connection_max_retries=None,
         broker_use_ssl=redis_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         broker_transport_options={
+            # Otherwise each message is also noted, and struck off, in two more synced writes.
+            "ack_emulation": False,
             "queue_order_strategy": "priority",
             "priority_steps": [0],
             "socket_timeout": 10,

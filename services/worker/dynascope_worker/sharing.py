@@ -1,6 +1,7 @@
 """Automatic parameters that all the series of a batch share, so that its rows can be compared."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from pydantic_core import from_json
@@ -15,20 +16,26 @@ from dynascope_jobs.records import Record, encode
 from dynascope_jobs.specs import JobSpec
 
 _SERIES_CONSULTED = 7
+_POINTS_REMEMBERED = 1_000
 
 
 def shared_params(backend: Backend, job: Record, plan: Plan) -> Params:
     """The values for the job's point of the grid; the first job to need them works them out."""
     point = int(job["index"]) % plan.points
-    with backend.database.connection() as redis:
-        shared = redis.hget(key("resolved", job["batch"]), point)
-    if shared is None:
-        chosen = encode(_typical_choice(backend, job["owner"], plan, point))
-        shared = backend.database.call(
-            "share_resolved", batch=job["batch"], point=point, params=chosen
-        )
-    params: Params = from_json(shared)
+    params: Params = from_json(_agreed(backend, job["owner"], job["batch"], point))
     return params
+
+
+@lru_cache(_POINTS_REMEMBERED)
+def _agreed(backend: Backend, owner: str, batch: str, point: int) -> str:
+    with backend.database.connection() as redis:
+        shared: str | None = redis.hget(key("resolved", batch), point)
+    if shared is not None:
+        return shared
+    chosen = _typical_choice(backend, owner, backend.batches.plan(owner, batch), point)
+    return str(
+        backend.database.call("share_resolved", batch=batch, point=point, params=encode(chosen))
+    )
 
 
 def _typical_choice(backend: Backend, owner: str, plan: Plan, point: int) -> Params:
