@@ -30,6 +30,7 @@ def entries() -> Iterator[Figure]:
         "memory over 20,000 single jobs": many_jobs,
         "listing a page of 100 jobs": listing,
         "refusing hostile bodies": hostile_bodies,
+        "the slowest answer to others while junk JSON of 27 MB is refused": junk_bodies,
         "1,000 watched series at 20,000 samples a second, for five minutes": watching,
     }.items():
         yield Figure(work, partial(on_a_new_service, measure))
@@ -122,6 +123,31 @@ def hostile_bodies(service):
     )
     peak = 1024 * int(status["VmHWM"].split()[0])
     return f"{'; '.join(outcomes)}; the API's memory rose by {(peak - before) / 1e6:.0f} MB at most"
+
+
+def junk_bodies(service):
+    keys = b",".join(b'"%x":0' % number for number in range(2_500_000))
+    lists = b'{"params":{"a":[%s]}}' % b",".join([b"[]"] * 9_000_000)
+    monitor = service.http.post("/v1/monitors", json={"name": "junk"}).headers["location"]
+    bodies = {
+        "keys as a job": ("/v1/jobs", b"{%s}" % keys),
+        "lists as a job": ("/v1/jobs", lists),
+        "keys as a batch's grid": ("/v1/batches", b'{"grid":{%s}}' % keys),
+        "keys as labels": (f"{monitor}/samples", b'{"labels":{%s}}' % keys),
+    }
+    outcomes = []
+    with ThreadPoolExecutor(1) as sender:
+        for name, (path, body) in bodies.items():
+            refusal, waits = sender.submit(service.http.post, path, content=body), []
+            while not refusal.done():
+                waits.append(service.http.get("/healthz").elapsed.total_seconds())
+                time.sleep(0.01)
+            answer = refusal.result()
+            outcomes.append(
+                f"{name}: {max(waits):.2f} s ({answer.status_code} after "
+                f"{answer.elapsed.total_seconds():.1f} s)"
+            )
+    return "; ".join(outcomes)
 
 
 def watching(service):

@@ -5,23 +5,20 @@ import re
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from dynascope.errors import InputError, TooLargeError, explain
+from dynascope.errors import TooLargeError
+from dynascope_api.bodies import Action, Answer, Body, Submission
 from dynascope_api.changes import Changes
-from dynascope_api.lanes import LONG_BODIES
+from dynascope_api.lanes import CHECKS, Lane
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.records import Idempotency, Record
 
-Body = TypeVar("Body", bound=BaseModel)
-
 _LONGEST_WAIT = 600
 _WAIT = re.compile(r"""\bwait\s*=\s*"?([0-9]+(\.[0-9]+)?)""", re.IGNORECASE)
-_QUICK_TO_PARSE = 100_000
-_MOST_ERRORS_EXPLAINED = 10_000
 
 Prefer = Annotated[
     str, Header(description=f"`wait=N` holds the answer for up to N (at most {_LONGEST_WAIT}) s.")
@@ -64,16 +61,18 @@ class _Caller:
                 raise too_large
             yield chunk
 
-    async def body(self) -> bytes:
-        limit = self.backend.settings.max_request_bytes
+    async def body(self, limit: int | None = None) -> bytes:
+        limit = limit or self.backend.settings.max_request_bytes
         return b"".join([chunk async for chunk in self.chunks(limit)])
 
-    async def parse(self, model: type[Body], key: str | None) -> tuple[Body, Idempotency | None]:
-        """The body as JSON, whatever its content type says, and the request's idempotency."""
+    async def submit(
+        self, model: type[Body], action: Action[Body, Answer], key: str | None, lane: Lane = CHECKS
+    ) -> Answer:
+        """Give `action` the body, read as JSON whatever its content type says."""
         body = await self.body()
-        is_quick = len(body) < _QUICK_TO_PARSE
-        parsed = _parsed(model, body) if is_quick else await LONG_BODIES.run(_parsed, model, body)
-        return parsed, self.idempotency(key, hashlib.sha256(body).hexdigest()) if key else None
+        idempotency = self.idempotency(key, hashlib.sha256(body).hexdigest()) if key else None
+        submission = Submission(self.owner, body, idempotency, model, action)
+        return await submission.handle(self.backend, lane)
 
     def idempotency(self, key: str, content: str) -> Idempotency:
         scope = self.request.scope
@@ -88,15 +87,6 @@ class _Caller:
         return asked or min(accepted, key=lambda f: accept.index(media_types[f]), default="json")
 
 
-def _parsed(model: type[Body], body: bytes) -> Body:
-    try:
-        return model.model_validate_json(body)
-    except ValidationError as error:
-        if (count := error.error_count()) > _MOST_ERRORS_EXPLAINED:
-            raise InputError(f"{count:,} fields are unknown or wrong. See /docs.") from None
-        raise InputError(explain(error.errors(include_input=False))) from None
-
-
 async def _caller(request: Request) -> _Caller:
     state = request.app.state
     return _Caller(request, state.backend, state.changes, request.scope["owner"])
@@ -106,7 +96,7 @@ Caller = Annotated[_Caller, Depends(_caller)]
 
 
 def takes(model: type[BaseModel]) -> dict[str, Any]:
-    """The OpenAPI entry for a body that a route reads with `parse`."""
+    """The OpenAPI entry for a body that a route reads with `submit`."""
     BODIES.add(model)
     schema = {"$ref": f"#/components/schemas/{model.__name__}"}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}

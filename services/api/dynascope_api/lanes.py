@@ -22,8 +22,7 @@ class Lane:
 # Reading or writing a file takes several times its size in memory, so few go at a time.
 UPLOADS = Lane(max(2, CORES))
 EXPORTS = Lane(max(2, CORES))
-# Parsing JSON holds the GIL, so a second thread would add nothing but its memory.
-LONG_BODIES = Lane(1)
 # Checking a job or seeding a monitor is mostly quick, but loads and transforms a series.
 CHECKS = Lane(16)
+PUSHES = Lane(16)
 PROBES = Lane(4)

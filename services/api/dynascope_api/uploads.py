@@ -1,4 +1,4 @@
-"""An upload's bytes, raw or multipart, spooled to disk so that no limit is met in memory."""
+"""An upload's bytes, raw or multipart. All but short ones go to disk, to spare the memory."""
 
 import shutil
 from collections.abc import AsyncIterator
@@ -16,17 +16,24 @@ from dynascope.errors import InputError
 from dynascope_api.caller import Caller
 from dynascope_jobs.errors import UnavailableError
 
+_LONGEST_IN_MEMORY = 1_000_000
+
 
 @asynccontextmanager
-async def spooled(caller: Caller) -> AsyncIterator[tuple[Path, str | None]]:
-    """The path of the uploaded file, and its name if it came with one."""
+async def spooled(caller: Caller) -> AsyncIterator[tuple[bytes | Path, str | None]]:
+    """The uploaded file's bytes or its path, and its name if it came with one."""
+    headers, limit = caller.request.headers, caller.backend.settings.max_upload_bytes
+    is_form = headers.get("content-type", "").startswith("multipart/form-data")
+    if not is_form and 0 < int(headers.get("content-length", 0)) <= _LONGEST_IN_MEMORY:
+        yield await caller.body(limit), None
+        return
     name = None
     try:
         with NamedTemporaryFile(prefix="dynascope-upload-") as file:
-            if caller.request.headers.get("content-type", "").startswith("multipart/form-data"):
+            if is_form:
                 name = await _spool_form(caller, file)
             else:
-                async for chunk in caller.chunks(caller.backend.settings.max_upload_bytes):
+                async for chunk in caller.chunks(limit):
                     file.write(chunk)
             file.flush()
             yield Path(file.name), name

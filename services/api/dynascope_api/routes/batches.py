@@ -21,12 +21,13 @@ from dynascope_api.answers import (
     webhook_info,
 )
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
-from dynascope_api.lanes import CHECKS, EXPORTS
+from dynascope_api.lanes import EXPORTS
 from dynascope_api.routes.jobs import Status
 from dynascope_api.tables import table_file
+from dynascope_jobs.backend import Backend
 from dynascope_jobs.batches import STATUSES
 from dynascope_jobs.logs import log_event
-from dynascope_jobs.records import Record
+from dynascope_jobs.records import Idempotency, Record
 from dynascope_jobs.specs import BatchSpec
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
@@ -94,13 +95,16 @@ async def submit_batch(
     caller: Caller, response: Response, prefer: Prefer = "", idempotency_key: IdempotencyKey = None
 ) -> Batch:
     """Queue a list of jobs, or one job crossed with series, channels and a grid of parameters."""
-    spec, idempotency = await caller.parse(BatchSpec, idempotency_key)
-    batch = await CHECKS.run(caller.backend.batches.submit, caller.owner, spec, idempotency)
+    batch = await caller.submit(BatchSpec, _queue, idempotency_key)
     log_event("batch accepted", batch=batch["id"], jobs=int(batch["total"]))
     batch = await caller.waited_for("batch", batch, prefer)
     response.status_code = 200 if "ended" in batch else 202
     response.headers["Location"] = f"{router.prefix}/{batch['id']}"
     return await run_in_threadpool(_view, caller, batch, is_new=True)
+
+
+def _queue(backend: Backend, owner: str, spec: BatchSpec, once: Idempotency | None) -> Record:
+    return backend.batches.submit(owner, spec, once)
 
 
 @router.get("")

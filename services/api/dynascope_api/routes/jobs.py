@@ -24,10 +24,10 @@ from dynascope_api.answers import (
 )
 from dynascope_api.artifacts import artifact
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
-from dynascope_api.lanes import CHECKS
+from dynascope_jobs.backend import Backend
 from dynascope_jobs.errors import ConflictError, Problem, ServiceError
 from dynascope_jobs.logs import log_event
-from dynascope_jobs.records import Record, decode
+from dynascope_jobs.records import Idempotency, Record, decode
 from dynascope_jobs.specs import JobRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -120,13 +120,16 @@ async def submit_job(
     caller: Caller, prefer: Prefer = "", idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Queue an analysis. With `Prefer: wait=N` the answer is the ended job, if it ends in time."""
-    spec, idempotency = await caller.parse(JobRequest, idempotency_key)
-    job = await CHECKS.run(caller.backend.jobs.submit, caller.owner, spec, idempotency)
-    log_event("job accepted", job=job["id"], analysis=spec.analysis)
+    job = await caller.submit(JobRequest, _queue, idempotency_key)
+    log_event("job accepted", job=job["id"], analysis=decode(job, "document")["analysis"])
     job = await caller.waited_for("job", job, prefer)
     response = await _answer(caller, job, is_new=True)
     response.headers["Location"] = f"{router.prefix}/{job['id']}"
     return response
+
+
+def _queue(backend: Backend, owner: str, spec: JobRequest, once: Idempotency | None) -> Record:
+    return backend.jobs.submit(owner, spec, once)
 
 
 @router.get("")

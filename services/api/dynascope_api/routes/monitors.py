@@ -20,8 +20,9 @@ from dynascope_api.answers import (
     webhook_info,
 )
 from dynascope_api.caller import Caller, IdempotencyKey, takes
-from dynascope_api.lanes import CHECKS
+from dynascope_api.lanes import PUSHES
 from dynascope_jobs.arrivals import LATEST_TIME, MOST_SAMPLES_IN_A_PUSH, Address, Samples
+from dynascope_jobs.backend import Backend
 from dynascope_jobs.monitors import Labels, MonitorSpec, first_state, spec_of
 from dynascope_jobs.records import Idempotency, Record
 from dynascope_jobs.webhooks import Delivery
@@ -162,10 +163,13 @@ async def create_monitor(
     caller: Caller, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Monitor:
     """Watch a signal: learn its baseline, then report when its dynamics change."""
-    spec, idempotency = await caller.parse(MonitorSpec, idempotency_key)
-    monitor = await CHECKS.run(caller.backend.monitors.create, caller.owner, spec, idempotency)
+    monitor = await caller.submit(MonitorSpec, _create, idempotency_key)
     response.headers["Location"] = f"{router.prefix}/{monitor['id']}"
     return Monitor(**await run_in_threadpool(_standing, caller, monitor, is_new=True))
+
+
+def _create(backend: Backend, owner: str, spec: MonitorSpec, once: Idempotency | None) -> Record:
+    return backend.monitors.create(owner, spec, once)
 
 
 @router.get("")
@@ -196,15 +200,16 @@ async def push_samples(
     caller: Caller, monitor: FoundMonitor, idempotency_key: IdempotencyKey = None
 ) -> Receipt:
     """Add samples. They are on disk when this answers, and are scored moments later."""
-    push, idempotency = await caller.parse(Push, idempotency_key)
-    return await run_in_threadpool(_push, caller, monitor, push, idempotency)
+    return await caller.submit(Push, partial(_push, monitor), idempotency_key, PUSHES)
 
 
-def _push(caller: Caller, monitor: Record, push: Push, idempotency: Idempotency | None) -> Receipt:
+def _push(
+    monitor: Record, backend: Backend, _owner: str, push: Push, once: Idempotency | None
+) -> Receipt:
     if push.times is None:
         spec_of(monitor).window_size(step=None)  # refuses a window that needs times
     arrival = Address.of(monitor["id"], push.labels), push.samples()
-    accepted = caller.backend.monitors.push([arrival], idempotency)
+    accepted = backend.monitors.push([arrival], once)
     return Receipt(accepted=accepted, dropped=len(push.values) - accepted)
 
 

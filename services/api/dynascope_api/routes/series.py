@@ -1,6 +1,7 @@
 """Series: upload, list, read back and delete."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -91,8 +92,8 @@ async def upload_series(
     idempotency_key: IdempotencyKey = None,
 ) -> SeriesInfo:
     """Store a series, sent as JSON or as a file whose kind is read from its bytes."""
-    async with spooled(caller) as (path, file_name):
-        info = await UPLOADS.run(_read_and_store, caller, path, file_name, options, idempotency_key)
+    async with spooled(caller) as (file, file_name):
+        info = await UPLOADS.run(_read_and_store, caller, file, file_name, options, idempotency_key)
     if info.id:
         response.headers["Location"] = f"{router.prefix}/{info.id}"
     else:
@@ -101,10 +102,14 @@ async def upload_series(
 
 
 def _read_and_store(
-    caller: Caller, path: Path, file_name: str | None, options: UploadOptions, key: str | None
+    caller: Caller,
+    file: bytes | Path,
+    file_name: str | None,
+    options: UploadOptions,
+    key: str | None,
 ) -> SeriesInfo:
     backend = caller.backend
-    reading = read_file(path, options, backend.settings.limits)
+    reading = read_file(file, options, backend.settings.limits)
     name = options.name or reading.name or file_name
     about = {
         "name": name and name[:_LONGEST_NAME],
@@ -113,14 +118,14 @@ def _read_and_store(
     }
     if options.dry_run:
         return SeriesInfo(**reading.series.describe(), **about)
-    idempotency = caller.idempotency(key, _digest(path)) if key else None
+    idempotency = caller.idempotency(key, _digest(file)) if key else None
     draft = backend.shelf.draft(reading.series, caller.owner, new_id(), **about)
     return _view(backend.records.create(draft, idempotency))
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _digest(file: bytes | Path) -> str:
+    with io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 @router.get("")

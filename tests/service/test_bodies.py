@@ -1,0 +1,69 @@
+"""Intricate bodies are handled in another process, with the same answers as plain ones."""
+
+import os
+
+import anyio
+import numpy as np
+import pytest
+from pydantic import RootModel
+
+import dynascope
+from dynascope_api.bodies import Submission
+from dynascope_api.lanes import Lane
+from dynascope_jobs.backend import Backend
+from dynascope_jobs.settings import Settings
+from tests.service.helpers import QUICK, problem
+
+ROWS = np.sin(np.arange(60_000) / 3.7).round(4).reshape(-1, 1)
+INTRICATE = QUICK | {"series": {"values": ROWS.tolist()}}
+
+
+class Anything(RootModel):
+    root: object
+
+
+def process_id(*_):
+    return os.getpid()
+
+
+def test_only_long_bodies_and_those_of_many_parts_leave_the_process(tmp_path):
+    backend = Backend(Settings(data_dir=tmp_path, redis_url=f"unix://{tmp_path}/unused"))
+
+    async def stays(item, count):
+        body = b"[%s]" % b",".join([item] * count)
+        submission = Submission("ada", body, None, Anything, process_id)
+        return await submission.handle(backend, Lane(1)) == os.getpid()
+
+    async def ask():
+        assert await stays(b"0.12345678901234567", 100_000)
+        assert not await stays(b"0.12345678901234567", 300_000)
+        assert not await stays(b"[[[]]]", 20_000)
+        assert not await stays(b'{"a":1,"b":2}', 20_000)
+
+    anyio.run(ask)
+
+
+def test_an_intricate_job_runs_once_and_its_errors_keep_their_detail(service):
+    headers = {"Idempotency-Key": "intricate", "Prefer": "wait=60"}
+    job, again = (service.http.post("/v1/jobs", json=INTRICATE, headers=headers) for _ in range(2))
+    assert job.json()["id"] == again.json()["id"]
+    assert job.json()["result"]["edges"] == dynascope.ordinal_network(ROWS, **QUICK["params"]).edges
+
+    repeated = INTRICATE["series"] | {"times": [0, *range(len(ROWS) - 1)]}
+    refusal = service.http.post("/v1/jobs", json=QUICK | {"series": repeated})
+    assert (refusal.status_code, refusal.json()["option"]) == (422, "duplicates")
+
+
+def test_intricate_batches_and_pushes_are_taken_in(service):
+    assert service.run_batch(jobs=[INTRICATE])["counts"]["succeeded"] == 1
+    url = service.http.post("/v1/monitors", json={"name": "long"}).headers["location"]
+    times = np.datetime_as_string(np.arange(30_000).astype("datetime64[s]")).tolist()
+    push = {"values": ROWS[:30_000, 0].tolist(), "times": times}
+    assert service.http.post(f"{url}/samples", json=push).json()["accepted"] == 30_000
+    service.http.delete(url).raise_for_status()
+
+
+@pytest.mark.parametrize("route", ["jobs", "batches", "monitors"])
+def test_junk_is_refused(service, route):
+    junk = {f"key{number}": 0 for number in range(60_000)}
+    assert "unknown or wrong" in problem(service.http.post(f"/v1/{route}", json=junk), 422)
