@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from dynascope.errors import InputError
 from dynascope_jobs.database import Database
 from dynascope_jobs.errors import UnavailableError
 from dynascope_jobs.queues import Queues
@@ -20,6 +21,7 @@ from dynascope_jobs.work import Work, prepare
 
 # Longer JSON goes to the object store, since Redis keeps everything in memory.
 LONGEST_IN_RECORD = 8_000
+_MOST_VALUES_TRANSFORMED = 100_000
 
 
 def result_key(id: str, attempt: str, suffix: str) -> str:
@@ -53,7 +55,7 @@ class Jobs:
     def submit(self, owner: str, spec: JobRequest, idempotency: Idempotency | None) -> Record:
         if earlier := self._records.replay("job", idempotency):
             return earlier
-        self.checked_work(owner, spec)
+        self._check(owner, spec)
         draft = Draft("job", owner, {"status": "queued", "document": encode(request_of(spec))})
         draft.fields.update(webhook_fields(spec.webhook, self._settings))
         if spec.series is not None and not isinstance(spec.series, str):
@@ -65,6 +67,16 @@ class Jobs:
         record = self._records.create(draft, idempotency, self._settings.max_queued_jobs)
         self._queues.wake("job", record["id"])
         return record
+
+    def _check(self, owner: str, spec: JobSpec) -> None:
+        # Transforming a long series can take as long as the job. If the series passes as it is,
+        # what the transform alone could spoil is left to the worker's own check.
+        if spec.transform and isinstance(spec.series, str):
+            with suppress(InputError):
+                series = self.checked_work(owner, spec.model_copy(update={"transform": []})).series
+                if series and series.data.size > _MOST_VALUES_TRANSFORMED:
+                    return
+        self.checked_work(owner, spec)
 
     def spec(self, job: Record) -> dict[str, Any]:
         """What `submit` was given, for a job that has not ended."""

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks.processes import Program, eventually, settings_environment
+from dynascope.errors import InputError
 from dynascope.series import as_series
 from dynascope_cli.private_redis import private_redis
 from dynascope_jobs.arrivals import Address, Samples, unpack
@@ -220,3 +221,17 @@ def test_a_job_that_outgrows_the_memory_limit_is_ended_and_fails(backend):
     job = backend.records.get("job", "ada", id)
     assert job["status"] == "failed"
     assert "50 MB of memory" in decode(job, "outcome")["error"]["detail"]
+
+
+def test_a_long_series_is_transformed_before_queueing_only_to_decide_a_refusal(backend):
+    def submit_ramp(length, *transform, **settings):
+        series = backend.shelf.draft(as_series(np.arange(float(length))), "ada", new_id())
+        spec = QUICK | {"series": backend.records.create(series)["id"], "transform": transform}
+        jobs = Backend(backend.settings.model_copy(update=settings)).jobs
+        return jobs.submit("ada", JobRequest(**spec), None)["status"]
+
+    with pytest.raises(InputError, match="constant"):
+        submit_ramp(1_000, "difference")
+    assert submit_ramp(200_000, "difference") == "queued"
+    with pytest.raises(InputError, match="memory"):
+        submit_ramp(200_000, "decimate", max_job_memory=1)
