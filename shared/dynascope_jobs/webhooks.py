@@ -2,15 +2,17 @@
 
 import base64
 import secrets
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import httpx
 from pydantic import BaseModel, Field
 
 from dynascope.errors import InputError
 from dynascope.parameters import Options
 from dynascope_jobs.records import Record, encode
 from dynascope_jobs.settings import Settings
+
+if TYPE_CHECKING:
+    import httpx
 
 _PORTS = {"http": 80, "https": 443}
 
@@ -42,8 +44,10 @@ def webhook_fields(webhook: Webhook | None, settings: Settings) -> Record:
     return {"webhook": encode({"url": webhook.url, "secret": secret})}
 
 
-def allowed_url(text: str, settings: Settings) -> httpx.URL:
+def allowed_url(text: str, settings: Settings) -> "httpx.URL":
     """The address, parsed by the library that will call it, if the operator allows its host."""
+    import httpx
+
     try:
         url = httpx.URL(text)
         host = f"[{url.host}]" if ":" in url.host else url.host

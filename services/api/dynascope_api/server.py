@@ -6,14 +6,17 @@ from dynascope_api.access import require_safe_binding
 from dynascope_api.app import create_app
 from dynascope_jobs.logs import start_logging
 from dynascope_jobs.settings import Settings
+from dynascope_jobs.starting import loading_for_good
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
     require_safe_binding(host, settings)
     settings.redis_address()
     start_logging(settings.log_level)
+    with loading_for_good():
+        app = create_app(settings)
     uvicorn.run(
-        create_app(settings),
+        app,
         host=host,
         port=port,
         log_config=None,

@@ -1,16 +1,20 @@
-"""`python -m dynascope_worker PART` runs one of a worker's processes."""
+"""`python -m dynascope_worker pool`, or `steward`, runs one of a worker's two processes."""
 
 import sys
 
-from dynascope_jobs.backend import Backend
-from dynascope_jobs.logs import start_logging
-from dynascope_jobs.settings import load_settings
-from dynascope_worker.pool import run_pool
-from dynascope_worker.steward import run_steward
-
-PARTS = {"pool": run_pool, "steward": run_steward}
+from dynascope_jobs.starting import loading_for_good
 
 if __name__ == "__main__":
+    with loading_for_good():
+        from dynascope_jobs.backend import Backend
+        from dynascope_jobs.logs import start_logging
+        from dynascope_jobs.settings import load_settings
+
+        if sys.argv[1] == "pool":
+            from dynascope_worker.pool import run_pool as run
+        else:
+            from dynascope_worker.steward import run_steward as run
+
     settings = load_settings()
     start_logging(settings.log_level)
-    PARTS[sys.argv[1]](Backend(settings))
+    run(Backend(settings))

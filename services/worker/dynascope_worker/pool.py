@@ -1,6 +1,5 @@
 """The Celery prefork worker that runs jobs and batches, one in each slot."""
 
-import gc
 import logging
 import warnings
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from dynascope.warming import load_kernels
 from dynascope_jobs.backend import WORKER_PULSE_SECONDS, Backend
 from dynascope_jobs.errors import UnavailableError
 from dynascope_jobs.queues import queue_name, task_name
+from dynascope_jobs.starting import loading_for_good
 from dynascope_worker.runner import Runner
 from dynascope_worker.slots import Slots
 
@@ -59,9 +59,8 @@ def run_pool(backend: Backend) -> None:
     signals.worker_shutting_down.connect(lambda **_: slots.stop(), weak=False)
 
     _quieten_celery()
-    load_kernels()
-    # The collector would otherwise touch, and so copy, the parent's pages in every child.
-    gc.freeze()
+    with loading_for_good():
+        load_kernels()
     app.Worker(
         pool="prefork",
         concurrency=settings.workers,
