@@ -1,4 +1,4 @@
-"""The parameters of a spectrum taken together: their checks, automatic values and cost."""
+"""The parameters of a spectrum taken together: their checks and automatic values."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,9 +7,6 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from dynascope.analysis import Cost
-from dynascope.arrays import Floats
-from dynascope.embedding.states import spread_indices
 from dynascope.errors import InputError, TooLargeError
 from dynascope.parameters import Auto, Options
 from dynascope.recurrence import RecurrenceOptions
@@ -22,6 +19,7 @@ from dynascope.surrogates import require_no_holes
 Source = Literal["recurrence", "autocorrelogram", "signal"]
 Method = Literal["lasso", "stls", "logistic"]
 
+AUTOMATIC_RECURRENCE = RecurrenceOptions()
 SHORTEST_SIGNAL = 8
 # By default, one pass over all combs adds at most this many numbers.
 _MOST_ADDITIONS = 2_000_000_000
@@ -86,7 +84,7 @@ class Settings:
 
     def check(self, series: Series) -> None:
         """Refuse what is sure to fail, without computing."""
-        source = self._known_source(series)
+        source = self.known_source(series)
         needed = SHORTEST_SIGNAL * (1 if source == "signal" else 2)
         series.require_length(needed * self.pool, "a spectrum")
         if source == "signal":
@@ -99,8 +97,8 @@ class Settings:
                 )
         if isinstance(self.detrend, int):
             series.require_length(self.detrend, "that `detrend` window")
-        if 0 < (self.detrend if isinstance(self.detrend, int) else 0) < 2 * self.pool:
-            raise InputError(f"detrend: must be 0, or at least {2 * self.pool:,} samples.")
+            if 0 < self.detrend < 2 * self.pool:
+                raise InputError(f"detrend: must be 0, or at least {2 * self.pool:,} samples.")
         if isinstance(self.max_period, int) and self.max_period < 2 * self.pool:
             raise InputError(f"max_period: must be at least {2 * self.pool:,}, twice `resolution`.")
         if source in ("signal", "autocorrelogram") and self._sets_states():
@@ -120,13 +118,13 @@ class Settings:
 
         `lags` and `max_period` stay automatic where they follow from the length alone.
         """
-        source = self._known_source(series)
+        source = self.known_source(series)
         if source == "auto":
             source = "autocorrelogram" if found.is_spike_train else "recurrence"
         settings = replace(self, source=source)
         slowest = self._slowest_period(found)
         if self.resolution == "auto":
-            settings = settings._scaled_to(series, slowest)
+            settings = settings.scaled_to(series, slowest)
         if self.detrend == "auto":
             window = 0 if source == "signal" else trend_window(series, slowest)
             settings = replace(settings, detrend=window and max(window, 2 * settings.pool))
@@ -138,7 +136,7 @@ class Settings:
     def signal_length(self, series: Series) -> int:
         """The length of what is decomposed; roughly, while settings are still automatic."""
         length = len(series) // self.pool
-        if self._known_source(series) == "signal":
+        if self.known_source(series) == "signal":
             return length
         return self.recurrence.lag_count(length) - self.recurrence.theiler
 
@@ -147,35 +145,8 @@ class Settings:
             return min((signal_length + 1) // 2, max(_MOST_ADDITIONS // signal_length, 1_000))
         return min((signal_length + 1) // 2, self.max_period // self.pool)
 
-    def cost(self, series: Series) -> Cost:
-        settings = self._scaled_to(series, 0.0) if self.resolution == "auto" else self
-        length, source = settings.signal_length(series), self._known_source(series)
-        periods = settings.period_count(length)
-        per_tooth = {"lasso": 1e-9, "logistic": 3e-9, "stls": 2e-7}[self.method]
-        if self.method == "stls" and 2 * periods < length:
-            per_tooth = 1e-6  # its first fit is then iterative
-        effort = (0.05 / (1 - self.correlation)) ** 0.8
-        if self.method != "stls":  # a lasso needs thousands of combs for what drifts
-            effort *= 1 + (100 if source == "signal" else 20) * _drifting_share(series.data[0]) ** 2
-        solving = 3e-4 + effort * length * (1.5e-6 + per_tooth * periods)
-        measuring = Cost(1e-7 * series.data.size, 0.0)
-        if source in ("recurrence", "auto"):
-            measuring = settings.recurrence.cost(series)
-        count = self.significance.surrogates if self.significance else 0
-        drawing = 0.0
-        if self.significance and self.significance.null == "iaaft":
-            drawing = measuring.seconds + 2e-6 * series.data.size
-        elif source == "autocorrelogram":
-            drawing = measuring.seconds
-        seconds = 1e-3 + 3e-7 * series.data.size + measuring.seconds + solving
-        memory = measuring.memory + 14 * series.data.nbytes + 400 * length + 20 * count * periods
-        return Cost(
-            seconds + count * (drawing + solving),
-            memory + (40 * periods**2 if self.method == "stls" else 0),
-            "`significance.surrogates`" if count else "`max_period`, or the length with `slice`",
-        )
-
-    def _known_source(self, series: Series) -> Source | Auto:
+    def known_source(self, series: Series) -> Source | Auto:
+        """The source, as far as it is known without a look at the values."""
         if self.source != "auto":
             return self.source
         test = self.significance
@@ -185,9 +156,32 @@ class Settings:
             return "signal"
         return "autocorrelogram" if series.kind == "events" else "auto"
 
+    def scaled_to(self, series: Series, period: float) -> Self:
+        """Fix `resolution`, and take more lags if `period` or `max_period` needs them."""
+        options = self.recurrence
+        if self.source == "signal" or options.lags != "auto":
+            return replace(self, resolution=1)
+        wanted, pool = math.ceil(_CYCLES * period), 1
+        # Pooling would change the meaning of what the caller gave in samples.
+        in_samples = options.delays or isinstance(options.lag, int) or options.theiler
+        is_free = not in_samples and self.max_period == "auto" and self.detrend in (0, "auto")
+        if is_free and wanted > _MOST_FINE_LAGS:
+            round_sizes = (size * 10**power for power in range(9) for size in (2, 4, 10))
+            pool = next(size for size in round_sizes if wanted <= size * _MOST_FINE_LAGS * 2 / 3)
+        wanted = min(wanted // pool, _MOST_AUTOMATIC_LAGS)
+        if self.max_period != "auto":
+            wanted = max(wanted, 2 * self.max_period)
+        if self.method == "stls":
+            wanted = min(wanted, math.isqrt(2 * MOST_STLS_TEETH))
+        length = len(series) // pool
+        lags = min(wanted + options.theiler, options.states(length) * 3 // 4)
+        if lags > options.lag_count(length):
+            options = options.model_copy(update={"lags": lags})
+        return replace(self, recurrence=options, resolution=pool)
+
     def _sets_states(self) -> bool:
         """Whether `recurrence` says more than how many lags to take."""
-        return self.recurrence.model_copy(update={"lags": "auto"}) != RecurrenceOptions()
+        return self.recurrence.model_copy(update={"lags": "auto"}) != AUTOMATIC_RECURRENCE
 
     def _outline(self, series: Series) -> Series:
         """A series with the length and the holes of the pooled one, made without a kernel."""
@@ -227,29 +221,6 @@ class Settings:
             if rhythm.share >= main.share / 20 and rhythm.period <= _WIDEST_RATIO * main.period
         )
 
-    def _scaled_to(self, series: Series, period: float) -> Self:
-        """Fix `resolution`, and take more lags if `period` or `max_period` needs them."""
-        options = self.recurrence
-        if self.source == "signal" or options.lags != "auto":
-            return replace(self, resolution=1)
-        wanted, pool = math.ceil(_CYCLES * period), 1
-        # Pooling would change the meaning of what the caller gave in samples.
-        in_samples = options.delays or isinstance(options.lag, int) or options.theiler
-        is_free = not in_samples and self.max_period == "auto" and self.detrend in (0, "auto")
-        if is_free and wanted > _MOST_FINE_LAGS:
-            round_sizes = (size * 10**power for power in range(9) for size in (2, 4, 10))
-            pool = next(size for size in round_sizes if wanted <= size * _MOST_FINE_LAGS * 2 / 3)
-        wanted = min(wanted // pool, _MOST_AUTOMATIC_LAGS)
-        if self.max_period != "auto":
-            wanted = max(wanted, 2 * self.max_period)
-        if self.method == "stls":
-            wanted = min(wanted, math.isqrt(2 * MOST_STLS_TEETH))
-        length = len(series) // pool
-        lags = min(wanted + options.theiler, options.states(length) * 3 // 4)
-        if lags > options.lag_count(length):
-            options = options.model_copy(update={"lags": lags})
-        return replace(self, recurrence=options, resolution=pool)
-
     def _prepared(self, series: Series) -> Series:
         if self.pool == 1 and not self.detrend:
             return series
@@ -262,15 +233,6 @@ class Settings:
                 "Lower `resolution`, or set detrend=0."
             )
         return replace(series, data=rows)
-
-
-def _drifting_share(row: Floats) -> float:
-    """About `slow_share` for the eighths of `row`, from a sample and without a kernel."""
-    sample = row[spread_indices(len(row), 1_024)]
-    sample = sample[~np.isnan(sample)]
-    if len(sample) < 64 or not (variance := sample.var()):
-        return 0.0
-    return float(sample[: len(sample) // 8 * 8].reshape(8, -1).mean(axis=1).var() / variance)
 
 
 def trend_window(series: Series, period: float) -> int:

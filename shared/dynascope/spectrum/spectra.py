@@ -13,13 +13,14 @@ from dynascope.parameters import Auto, Seed
 from dynascope.recurrence import RecurrenceOptions
 from dynascope.series import Series
 from dynascope.spectrum.combs import Decomposition
+from dynascope.spectrum.cost import spectrum_cost
 from dynascope.spectrum.fourier import periodogram
 from dynascope.spectrum.lasso import LogisticLoss, SquaredLoss, lasso
 from dynascope.spectrum.least_squares import refitted, stls
 from dynascope.spectrum.peaks import credible_peaks, group_peaks, list_peaks
 from dynascope.spectrum.remarks import fit_warnings, series_warnings
 from dynascope.spectrum.results import SpikeSpectrum
-from dynascope.spectrum.settings import Method, Settings, Significance, Source
+from dynascope.spectrum.settings import AUTOMATIC_RECURRENCE, Method, Settings, Significance, Source
 from dynascope.spectrum.signals import Signal, measure, surrogate_signals
 from dynascope.spectrum.survey import survey
 
@@ -28,7 +29,6 @@ KRAEMER = (
     "recurrences, Entropy 24, 1689 (2022)."
 )
 _LONGEST = 100_000_000
-_AUTOMATIC_RECURRENCE = RecurrenceOptions()
 
 
 def _check(series: Series, **params: Any) -> None:
@@ -36,7 +36,7 @@ def _check(series: Series, **params: Any) -> None:
 
 
 def _cost(series: Series, **params: Any) -> Cost:
-    return Settings(**params).cost(series)
+    return spectrum_cost(series, Settings(**params))
 
 
 def _resolve(series: Series, **params: Any) -> Params:
@@ -71,7 +71,7 @@ def spike_spectrum(
     recurrence: Annotated[
         RecurrenceOptions,
         Field(description="The parameters of `recurrence`. An autocorrelogram takes its `lags`."),
-    ] = _AUTOMATIC_RECURRENCE,
+    ] = AUTOMATIC_RECURRENCE,
     method: Annotated[
         Method,
         Field(
