@@ -1,9 +1,10 @@
-"""The inner solvers. Each works on a given set of combs, and walks their teeth in place."""
+"""The lasso's inner solvers. Each improves the loadings of a given set of combs, in place."""
 
 import numpy as np
 
 from dynascope.arrays import Floats
-from dynascope.kernel import inner_kernel, kernel, reordering_kernel
+from dynascope.kernel import kernel, reordering_kernel
+from dynascope.spectrum import algebra
 from dynascope.spectrum.combs import Combs
 
 # More steps are wasted, for each loading that crosses zero spoils part of their work.
@@ -12,9 +13,6 @@ _GRADIENT_STEPS = 6
 _CROWD, _MOST_MOMENTUM = 350, 0.8
 # To add zero at so few teeth is quicker than to guess whether there is more to add.
 _FEW_TEETH = 8
-_MOST_ROUNDS_OF_CUTS = 10
-_MOST_LEAST_SQUARES_STEPS = 1_000
-_LEAST_SQUARES_TOLERANCE = 3e-6
 
 
 @reordering_kernel
@@ -24,7 +22,8 @@ def elastic_net(
     """Improve the loadings and their centred `residual`; return the violation and the passes made.
 
     Coordinate descent decides which combs are loaded. It crawls when many share a tooth, so each
-    of its sweeps is followed by conjugate gradients on the loaded combs.
+    of its sweeps is followed by conjugate gradients on the loaded combs. Here each comb counts as
+    centred and of length one, and `pull` is the penalty on such a comb.
     """
     length, count = len(residual), len(combs.periods)
     teeth, norms = np.empty(count), np.empty(count)
@@ -32,7 +31,7 @@ def elastic_net(
         teeth[j] = np.floor((length - 1.0 - combs.phases[j]) / combs.periods[j]) + 1
     for j in range(count):
         norms[j] = np.sqrt(teeth[j] * (1 - teeth[j] / length))
-    pull, passes = penalty * np.sqrt(length), 0  # the penalty on a comb, centred, of length one
+    pull, passes = penalty * np.sqrt(length), 0
     if count > _CROWD:
         passes = _glide(combs, teeth, norms, residual, pull, ridge, tolerance, most_passes // 2)
         passes += _leap(combs, norms, residual, pull, ridge, tolerance * pull / 2)
@@ -80,49 +79,6 @@ def logistic_net(
 
 
 @reordering_kernel
-def thresholded_least_squares(
-    start: Combs, signal: Floats, cut: float
-) -> tuple[Combs, Floats, int, tuple[float, float]]:
-    """Drop the combs loaded under `cut`, refit the rest, and repeat until none drops.
-
-    Returns the survivors, their fit, the steps taken, and the range of cuts that would end the
-    same. Each fit starts from zero, so that of all that are equally good it has the least norm.
-    """
-    periods, phases, loadings = start.periods.copy(), start.phases.copy(), start.loadings.copy()
-    count, steps, residual = len(periods), 0, np.empty(len(signal))
-    tolerance, most = _LEAST_SQUARES_TOLERANCE * np.sqrt(_energy(signal)), _MOST_LEAST_SQUARES_STEPS
-    above, up_to = 0.0, np.inf
-    for round_ in range(_MOST_ROUNDS_OF_CUTS):
-        kept = 0
-        for j in range(count):
-            size = abs(loadings[j])
-            if size >= cut:
-                periods[kept], phases[kept], loadings[kept] = periods[j], phases[j], loadings[j]
-                up_to = min(up_to, size)
-                kept += 1
-            else:
-                above = max(above, size)
-        if round_ and kept == count:
-            break
-        count, ones, zeros = kept, np.ones(kept), np.zeros(kept)
-        _fill(residual, signal)
-        fit = Combs(periods[:count], phases[:count], loadings[:count])
-        _fill(fit.loadings, zeros)
-        steps += _conjugate_gradients(fit, ones, zeros, residual, False, 0.0, tolerance, most)
-    for i in range(len(signal)):
-        residual[i] = signal[i] - residual[i]
-    survivors = Combs(periods[:count].copy(), phases[:count].copy(), loadings[:count].copy())
-    return survivors, residual, steps, (above, up_to)
-
-
-@kernel
-def load_by_teeth(combs: Combs, values: Floats) -> None:
-    """Load each comb with the sum of `values` at its teeth."""
-    for j in range(len(combs.periods)):
-        combs.loadings[j] = _gather(values, combs.periods[j], combs.phases[j])
-
-
-@reordering_kernel
 def _sweep(
     combs: Combs, teeth: Floats, norms: Floats, residual: Floats, pull: float, ridge: float
 ) -> float:
@@ -131,13 +87,13 @@ def _sweep(
     violation = 0.0
     for j in range(len(periods)):
         limit, curvature = pull * norms[j], teeth[j] + ridge * norms[j] * norms[j]
-        match = _gather(residual, periods[j], phases[j]) + loadings[j] * teeth[j]
+        match = algebra.gather(residual, periods[j], phases[j]) + loadings[j] * teeth[j]
         loading = (match - min(max(match, -limit), limit)) * (1 / curvature)
         change, loadings[j] = loading - loadings[j], loading
         if teeth[j] <= _FEW_TEETH or change:
-            _scatter(residual, periods[j], phases[j], -change)
+            algebra.scatter(residual, periods[j], phases[j], -change)
         violation = max(violation, abs(change) * (curvature / norms[j]))
-    _centre(residual)
+    algebra.centre(residual)
     return violation / pull
 
 
@@ -158,7 +114,7 @@ def _glide(
     for passes in range(most_passes):
         if _sweep(combs, teeth, norms, residual, pull, ridge) <= tolerance:
             return passes + 1
-        objective = _energy(residual) / 2
+        objective = algebra.energy(residual) / 2
         for j in range(len(loadings)):
             size = abs(loadings[j]) * norms[j]
             objective += size * (pull + ridge / 2 * size)
@@ -184,22 +140,24 @@ def _leap(
         count += combs.loadings[j] != 0
     moves, trial = np.zeros(count), residual.copy()
     moving, most = Combs(periods[:count], phases[:count], moves), _GRADIENT_STEPS
-    passes = _conjugate_gradients(moving, scales, slopes, trial, True, ridge, tolerance, most)
+    passes = algebra.conjugate_gradients(
+        moving, scales, slopes, trial, True, ridge, tolerance, most
+    )
     for _attempt in range(4):
         gain = 0.0
         for k in range(count):
             old, new = starts[k], starts[k] + moves[k]
             if new * old < 0:  # a loading that would change its sign stops at zero
-                _scatter(trial, periods[k], phases[k], new * scales[k])
+                algebra.scatter(trial, periods[k], phases[k], new * scales[k])
                 moves[k], new = -old, 0.0
             gain += pull * (abs(old) - abs(new)) + ridge / 2 * (old * old - new * new)
-        _centre(trial)
+        algebra.centre(trial)
         for i in range(len(trial)):
             gain += (residual[i] - trial[i]) * (residual[i] + trial[i]) / 2
         if gain > 0:
             for k in range(count):
                 combs.loadings[places[k]] = (starts[k] + moves[k]) * scales[k]
-            _fill(residual, trial)
+            algebra.fill(residual, trial)
             break
         for k in range(count):
             moves[k] /= 3
@@ -208,98 +166,7 @@ def _leap(
     return passes
 
 
-@reordering_kernel
-def _conjugate_gradients(
-    combs: Combs,
-    scales: Floats,
-    slopes: Floats,
-    residual: Floats,
-    centred: bool,
-    ridge: float,
-    tolerance: float,
-    most_steps: int,
-) -> int:
-    """Minimise |residual - X m|^2 / 2 + slopes . m + ridge |m|^2 / 2, from loadings m of zero.
-
-    The columns of X are the combs times `scales`. With no slopes or ridge, the steps are LSQR's.
-    """
-    periods, phases, moves = combs
-    count, length = len(periods), len(residual)
-    gradient, direction, image = np.empty(count), np.zeros(count), np.empty(length)
-    previous = np.inf
-    for step in range(most_steps):
-        for j in range(count):
-            gradient[j] = _gather(residual, periods[j], phases[j])
-        size, steep = 0.0, 0
-        for j in range(count):
-            gradient[j] = gradient[j] * scales[j] - slopes[j] - ridge * moves[j]
-            size += gradient[j] * gradient[j]
-            steep += abs(gradient[j]) > tolerance
-        if steep == 0:
-            return step + 1
-        curvature, carried = 0.0, size / previous
-        for j in range(count):
-            direction[j] = gradient[j] + carried * direction[j]
-            curvature += ridge * direction[j] * direction[j]
-        for i in range(length):
-            image[i] = 0.0
-        for j in range(count):
-            _scatter(image, periods[j], phases[j], direction[j] * scales[j])
-        if centred:
-            _centre(image)
-        curvature += _energy(image)
-        if curvature <= 1e-12 * size:
-            return step + 1
-        stride, previous = size / curvature, size
-        for j in range(count):
-            moves[j] += stride * direction[j]
-        for i in range(length):
-            residual[i] -= stride * image[i]
-    return most_steps
-
-
 @kernel
 def _extrapolate(values: Floats, last: Floats, momentum: float) -> None:
     for i in range(len(values)):
         values[i], last[i] = values[i] + momentum * (values[i] - last[i]), values[i]
-
-
-@inner_kernel
-def _gather(values: Floats, period: int, phase: int) -> float:
-    total, tooth = 0.0, np.uint64(phase)
-    while tooth < np.uint64(len(values)):
-        total += values[tooth]
-        tooth += np.uint64(period)
-    return total
-
-
-@inner_kernel
-def _scatter(values: Floats, period: int, phase: int, amount: float) -> None:
-    tooth = np.uint64(phase)
-    while tooth < np.uint64(len(values)):
-        values[tooth] += amount
-        tooth += np.uint64(period)
-
-
-@reordering_kernel
-def _centre(values: Floats) -> None:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i]
-    mean = total / len(values)
-    for i in range(len(values)):
-        values[i] -= mean
-
-
-@reordering_kernel
-def _energy(values: Floats) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i] * values[i]
-    return total
-
-
-@kernel
-def _fill(target: Floats, source: Floats) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]

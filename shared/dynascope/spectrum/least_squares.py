@@ -7,13 +7,15 @@ import scipy
 
 from dynascope.arrays import Floats
 from dynascope.execution import report_progress
-from dynascope.spectrum import descent
+from dynascope.kernel import kernel, reordering_kernel
+from dynascope.spectrum import algebra
 from dynascope.spectrum.combs import Combs, Decomposition, pearson
 
 # Thresholding starts from every comb. Their teeth number the length times the periods.
 MOST_STLS_TEETH = 8_000 * 4_000
 _NEAR_TARGET = 1e-3
-_MOST_BISECTIONS = 20
+_MOST_BISECTIONS, _MOST_ROUNDS_OF_CUTS, _MOST_STEPS = 20, 10, 1_000
+_TOLERANCE = 3e-6
 
 
 def refitted(signal: Floats, found: Decomposition) -> Decomposition:
@@ -53,7 +55,7 @@ def _least_norm(signal: Floats, max_period: int) -> Combs:
         return _fit(signal, combs, cut=0.0)[0].combs
     # With all periods the loadings are X'y, where XX'y = signal, and that matrix is Toeplitz.
     column = _divisor_counts(len(signal), max_period)
-    descent.load_by_teeth(combs, scipy.linalg.solve_toeplitz(column, signal, check_finite=False))
+    load_by_teeth(combs, scipy.linalg.solve_toeplitz(column, signal, check_finite=False))
     return combs
 
 
@@ -67,5 +69,50 @@ def _divisor_counts(length: int, max_period: int) -> Floats:
 
 
 def _fit(signal: Floats, combs: Combs, cut: float) -> tuple[Decomposition, tuple[float, float]]:
-    survivors, fitted, steps, cuts = descent.thresholded_least_squares(combs, signal, cut)
+    survivors, fitted, steps, cuts = _thresholded(combs, signal, cut)
     return Decomposition(survivors, 0.0, fitted, pearson(signal, fitted), cut, None, steps), cuts
+
+
+@reordering_kernel
+def _thresholded(
+    start: Combs, signal: Floats, cut: float
+) -> tuple[Combs, Floats, int, tuple[float, float]]:
+    """Drop the combs loaded under `cut`, refit the rest, and repeat until none drops.
+
+    Returns the survivors, their fit, the steps taken, and the range of cuts that would end the
+    same. Each fit starts from zero, so that of all that are equally good it has the least norm.
+    """
+    periods, phases, loadings = start.periods.copy(), start.phases.copy(), start.loadings.copy()
+    count, steps, residual = len(periods), 0, np.empty(len(signal))
+    tolerance = _TOLERANCE * np.sqrt(algebra.energy(signal))
+    above, up_to = 0.0, np.inf
+    for round_ in range(_MOST_ROUNDS_OF_CUTS):
+        kept = 0
+        for j in range(count):
+            size = abs(loadings[j])
+            if size >= cut:
+                periods[kept], phases[kept], loadings[kept] = periods[j], phases[j], loadings[j]
+                up_to = min(up_to, size)
+                kept += 1
+            else:
+                above = max(above, size)
+        if round_ and kept == count:
+            break
+        count, ones, zeros = kept, np.ones(kept), np.zeros(kept)
+        algebra.fill(residual, signal)
+        fit = Combs(periods[:count], phases[:count], loadings[:count])
+        algebra.fill(fit.loadings, zeros)
+        steps += algebra.conjugate_gradients(
+            fit, ones, zeros, residual, False, 0.0, tolerance, _MOST_STEPS
+        )
+    for i in range(len(signal)):
+        residual[i] = signal[i] - residual[i]
+    survivors = Combs(periods[:count].copy(), phases[:count].copy(), loadings[:count].copy())
+    return survivors, residual, steps, (above, up_to)
+
+
+@kernel
+def load_by_teeth(combs: Combs, values: Floats) -> None:
+    """Load each comb with the sum of `values` at its teeth."""
+    for j in range(len(combs.periods)):
+        combs.loadings[j] = algebra.gather(values, combs.periods[j], combs.phases[j])

@@ -5,8 +5,10 @@ import pytest
 import scipy
 
 import dynascope
+from dynascope.embedding.lag import autocorrelation
 from dynascope.series import Series, as_series
-from dynascope.spectrum.smoothing import block_means, moments, without_drift
+from dynascope.spectrum.fourier import mean_autocorrelation
+from dynascope.spectrum.smoothing import block_means, moments, standardised, without_drift
 from dynascope.spectrum.survey import survey
 
 from .naive import binned, clock, sine
@@ -81,6 +83,46 @@ def test_noise_has_no_fundamental(name):
     draws = [NOT_REPEATING[name](np.random.default_rng(seed)) for seed in range(20)]
     assert [survey(as_series(values)).rhythms for values in draws] == [[]] * len(draws)
     assert dynascope.spike_spectrum(draws[0]).summary() == ["No period stands clear of chance."]
+
+
+def chirp(length, first, last, spacing=np.linspace):
+    return np.sin(2 * np.pi * np.cumsum(spacing(1 / first, 1 / last, length)))
+
+
+@pytest.mark.parametrize("length", [2_000, 20_000])
+@pytest.mark.parametrize("spacing", [np.linspace, np.geomspace])
+@pytest.mark.parametrize(("first", "last"), [(1_000, 10), (500, 2.5), (20, 200), (20, 40)])
+def test_a_period_that_drifts_far_is_no_rhythm(length, spacing, first, last):
+    values = chirp(length, first, last, spacing)
+    for drifting in (values, values + noise(length, 0.5), np.sign(values)):
+        assert survey(as_series(drifting)).rhythms == []
+
+
+def test_a_period_that_drifts_a_little_is_found_at_its_mean():
+    assert periods_of(chirp(5_000, 20, 24)) == [pytest.approx(21.8, rel=0.01)]
+
+
+def test_a_tone_is_found_beside_a_chirp():
+    assert periods_of(chirp(5_000, 200, 10) + 0.5 * sine(5_000, 37)) == [
+        pytest.approx(37, rel=0.01)
+    ]
+
+
+def test_the_cutoff_of_a_filter_is_no_rhythm():
+    filtered = scipy.signal.resample(noise(5_000), 30_000)
+    assert periods_of(filtered) == []
+
+
+def test_a_channel_that_is_all_trend_hides_no_rhythm():
+    assert periods_of(np.c_[np.arange(3_000), sine(3_000, 31)]) == [pytest.approx(31, rel=0.001)]
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_the_mean_autocorrelation_of_one_channel_is_its_autocorrelation(share):
+    row = standardised(with_holes(sine(500, 24) + noise(500), share))
+    np.testing.assert_allclose(
+        mean_autocorrelation([row], 300), autocorrelation(row, 300), atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet
 
 import dynascope
-from dynascope.spectrum import descent
 from dynascope.spectrum.combs import Combs, best_matches, pearson
 from dynascope.spectrum.lasso import LogisticLoss, SquaredLoss, lasso
-from dynascope.spectrum.least_squares import refitted, stls
+from dynascope.spectrum.least_squares import load_by_teeth, refitted, stls
 
 from .naive import all_combs, comb_matrix, cosine, pooled, spiky_signal, standardised
 
@@ -74,6 +73,22 @@ def test_the_lasso_reaches_its_target_and_its_optimum(length, target, seed):
     assert fit.violation <= 1e-3
 
 
+@pytest.mark.parametrize("ridge", [0.001, 0.01])
+def test_a_crowd_of_combs_meets_its_optimality_conditions(ridge):
+    signal = np.exp(-np.arange(300) / 25)
+    fit = lasso(signal, 150, 0.97, SquaredLoss(signal, ridge))
+    matrix, periods, phases = all_combs(300, 150)
+    loadings = spread_over(periods, phases, fit.combs)
+    pulls = (signal - fit.intercept - matrix @ loadings) @ standardised(matrix) / 300
+    pulls -= ridge * loadings * matrix.std(axis=0)
+
+    loaded = loadings != 0
+    assert loaded.sum() > 350
+    assert np.abs(pulls).max() <= 1.003 * fit.penalty
+    np.testing.assert_allclose(pulls[loaded], fit.penalty * np.sign(loadings[loaded]), rtol=3e-3)
+    assert fit.correlation == pytest.approx(0.97, abs=1e-3)
+
+
 @pytest.mark.parametrize("ridge", [0.0, 0.01])
 def test_the_logistic_fit_meets_its_optimality_conditions(ridge):
     spikes = (spiky_signal(120, seed=1) > 0.45) * 1.0
@@ -122,7 +137,7 @@ def test_a_refit_is_least_squares_on_the_same_combs():
 
 def test_every_comb_is_listed_and_summed():
     signal, combs = spiky_signal(30, seed=4), Combs.every(15)
-    descent.load_by_teeth(combs, signal)
+    load_by_teeth(combs, signal)
     matrix = all_combs(30, 15, first=1)[0]
     np.testing.assert_allclose(combs.loadings, signal @ matrix)
     np.testing.assert_array_equal(combs.teeth(30), matrix.sum(axis=0))
