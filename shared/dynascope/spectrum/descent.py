@@ -9,7 +9,7 @@ from dynascope.spectrum.combs import Combs
 
 # More steps are wasted, for each loading that crosses zero spoils part of their work.
 _GRADIENT_STEPS = 6
-# Among more combs than this, so many cross zero that momentum gets further than those steps.
+# Among more combs than this, and one for two samples, so many cross zero that momentum does better.
 _CROWD, _MOST_MOMENTUM = 350, 0.8
 # To add zero at so few teeth is quicker than to guess whether there is more to add.
 _FEW_TEETH = 8
@@ -32,7 +32,7 @@ def elastic_net(
     for j in range(count):
         norms[j] = np.sqrt(teeth[j] * (1 - teeth[j] / length))
     pull, passes = penalty * np.sqrt(length), 0
-    if count > _CROWD:
+    if count > max(_CROWD, length // 2):
         passes = _glide(combs, teeth, norms, residual, pull, ridge, tolerance, most_passes // 2)
         passes += _leap(combs, norms, residual, pull, ridge, tolerance * pull / 2)
     while True:

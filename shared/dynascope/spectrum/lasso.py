@@ -19,13 +19,15 @@ TOLERANCE = 1e-3
 _LOOSE = 0.1
 # The penalty is tuned until 1 - correlation is within this share of 1 - target.
 _NEAR_TARGET = 0.005
+# Or until the target lies between two penalties that differ by this share.
+_JUMP = 1e-6
 # The penalty's range, in units of the penalty at which the first comb enters.
 _HIGHEST, _LOWEST = 0.99, 1e-4
 # On one working set the penalty falls to no less than this share of itself, or of the best score
 # outside the set: a lower one would only bend the few combs at hand to do the others' work.
 _FALL = 0.5
 _FEWEST_JOINING = 150
-_MOST_ROUNDS, _MOST_TUNINGS, _MOST_PASSES = 200, 12, 1_000
+_MOST_ROUNDS, _MOST_TUNINGS, _MOST_PASSES = 200, 30, 1_000
 # Past this many loaded teeth, and eight for each sample, the combs are fitting noise.
 _MOST_TEETH = 2_000_000
 
@@ -87,7 +89,8 @@ def lasso(signal: Floats, max_period: int, target: float, loss: Loss) -> Decompo
     if best < 1e-9:  # the signal is blind to every comb allowed
         return Decomposition(combs, loss.intercept(combs), signal - loss.residual, 0.0, 0.0, 0.0, 0)
     search = _PenaltySearch(loss, best, target)
-    tolerance = _LOOSE
+    tolerance = loosest = _LOOSE
+    distance = math.inf
     for _round in range(_MOST_ROUNDS):
         combs = combs.joined(joining, len(signal))
         settled = search.tune(combs, best, tolerance)
@@ -100,7 +103,11 @@ def lasso(signal: Floats, max_period: int, target: float, loss: Loss) -> Decompo
             break
         if combs.teeth(len(signal)).sum() > _MOST_TEETH + 8 * len(signal):
             search.go_no_lower_than(best)
-        tolerance = min(max(0.3 * excess, TOLERANCE), _LOOSE) if settled else _LOOSE
+        # A loose solve may drop combs that a tight one wants back. Each setback makes all tighter.
+        last, distance = distance, excess if settled else math.inf
+        if last < math.inf and distance >= last:
+            loosest = max(loosest / 2, TOLERANCE / 10)
+        tolerance = min(max(0.3 * distance, TOLERANCE), loosest)
         report_progress(0.9 * min(search.correlation / target, 1.0) ** 8)
     return Decomposition(
         combs,
@@ -114,7 +121,10 @@ def lasso(signal: Floats, max_period: int, target: float, loss: Loss) -> Decompo
 
 
 class _PenaltySearch:
-    """A secant search: log(1 - correlation) is nearly a straight line in log(penalty)."""
+    """A secant search: log(1 - correlation) is nearly a straight line in log(penalty).
+
+    Where the first combs enter it is all but a jump, and the search bisects instead.
+    """
 
     def __init__(self, loss: Loss, entry: float, target: float) -> None:
         self.loss, self.target, self.centred = loss, target, loss.residual.copy()
@@ -125,19 +135,20 @@ class _PenaltySearch:
 
     def tune(self, combs: Combs, best_score: float, tolerance: float) -> bool:
         """Solve on these combs. Returns whether the target, or an end of the range, was reached."""
-        low = min(_FALL * max(self.penalty, best_score), self.penalty)
-        low, last = max(low, self.lowest), None
+        low = max(min(_FALL * max(self.penalty, best_score), self.penalty), self.lowest)
+        too_low, too_high, last = 0.0, math.inf, None
         for remaining in reversed(range(_MOST_TUNINGS)):
-            self.violation, passes = self.loss.improve(combs, self.penalty, tolerance)
-            self.passes += passes
-            self.correlation = pearson(self.centred, self.centred - self.loss.residual)
-            miss = math.log(max(1 - self.correlation, 1e-12) / (1 - self.target))
-            if abs(miss) < max(3 * tolerance, _NEAR_TARGET):
+            miss = self._solve(combs, tolerance)
+            too_low, too_high = (self.penalty, too_high) if miss < 0 else (too_low, self.penalty)
+            if abs(miss) < max(3 * tolerance, _NEAR_TARGET) or too_low > (1 - _JUMP) * too_high:
                 return True
             if last:
                 slope = (miss - last[1]) / math.log(self.penalty / last[0])
                 self.slope = min(max(slope, 0.3), 4.0)
             proposal = min(max(self.penalty * math.exp(-miss / self.slope), low), self.highest)
+            is_slow = last and abs(miss) > abs(last[1]) / 2
+            if 0 < too_low < too_high < math.inf and (is_slow or not too_low < proposal < too_high):
+                proposal = (too_low + too_high) / 2
             if proposal == self.penalty or not remaining:
                 break
             last, self.penalty = (self.penalty, miss), proposal
@@ -145,3 +156,10 @@ class _PenaltySearch:
 
     def go_no_lower_than(self, penalty: float) -> None:
         self.lowest = self.penalty = min(max(self.penalty, penalty), self.highest)
+
+    def _solve(self, combs: Combs, tolerance: float) -> float:
+        """Returns how far the fit misses the target: above zero if the penalty is too high."""
+        self.violation, passes = self.loss.improve(combs, self.penalty, tolerance)
+        self.passes += passes
+        self.correlation = pearson(self.centred, self.centred - self.loss.residual)
+        return math.log(max(1 - self.correlation, 1e-12) / (1 - self.target))

@@ -48,10 +48,14 @@ def fit_warnings(fit: Decomposition, values: Floats, settings: Settings) -> list
     miss = fit.correlation - settings.correlation
     if settings.method == "stls" and abs(miss) > 0.001:
         warnings.append(f"{reached}, the nearest found: under `stls` it moves in jumps.")
+    elif miss < -0.001 and settings.refit:
+        warnings.append(
+            f"{reached}, short of {settings.correlation:g}: the refit has no intercept."
+        )
     elif miss < -0.001:
         warnings.append(
             f"{reached}, short of {settings.correlation:g}: the rest of the signal does not "
-            "repeat within `max_period`. Raise that, or lower `correlation`."
+            "repeat within `max_period`. Raise that, or lower `correlation` or `ridge`."
         )
     if fit.violation is not None and fit.violation > 10 * TOLERANCE:
         warnings.append(

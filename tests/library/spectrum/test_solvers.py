@@ -73,6 +73,15 @@ def test_the_lasso_reaches_its_target_and_its_optimum(length, target, seed):
     assert fit.violation <= 1e-3
 
 
+@pytest.mark.parametrize("target", [0.6, 0.8, 0.95])
+def test_the_target_is_reached_where_the_first_combs_enter_together(target):
+    for period in np.arange(4.1, 40, 0.9):
+        signal = 1.0 * (np.arange(350) % period < 1)
+        fit = lasso(signal, 175, target, SquaredLoss(signal, 0.01))
+        assert fit.correlation > target - 0.003
+        assert fit.violation <= 1e-3
+
+
 @pytest.mark.parametrize("ridge", [0.001, 0.01])
 def test_a_crowd_of_combs_meets_its_optimality_conditions(ridge):
     signal = np.exp(-np.arange(300) / 25)
