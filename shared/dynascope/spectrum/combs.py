@@ -36,9 +36,8 @@ class Combs(NamedTuple):
         """All phases of the periods from 1 to `max_period`, unloaded."""
         sizes = np.arange(1, max_period + 1, dtype=np.uint32)
         periods, firsts = sizes.repeat(sizes), (sizes * (sizes - 1) // 2).repeat(sizes)
-        return cls(
-            periods, np.arange(len(periods), dtype=np.uint32) - firsts, np.zeros(len(periods))
-        )
+        phases = np.arange(len(periods), dtype=np.uint32) - firsts
+        return cls(periods, phases, np.zeros(len(periods)))
 
     def take(self, which: NDArray[Any]) -> Self:
         return type(self)(self.periods[which], self.phases[which], self.loadings[which])

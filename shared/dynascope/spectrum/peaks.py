@@ -30,7 +30,7 @@ def local_maxima(weights: Floats, signal_length: int) -> Integers:
     the only one: its combs are the sparsest, so they collect whatever does not repeat.
     """
     padded = np.concatenate([[0.0], weights[1:], [0.0]])
-    starts = np.flatnonzero(np.diff(padded, prepend=-1.0))  # a level stretch counts once
+    starts = np.flatnonzero(np.append(True, padded[1:] != padded[:-1]))  # a level counts once
     heights = padded[starts]
     tops = starts[1:-1][(heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:])]
     if len(tops) > 1:

@@ -50,9 +50,11 @@ def shortest_repeat(
             repeats = min(wanted, int((len(curve) - 1) / period) - 1)
             if repeats < max(2, wanted // 3 + 1) or period > (APART * best[0] or BINS):
                 break
+            centre = _rise(curve, area, 0.0, period)
+            if centre <= floor:
+                continue
             share, pairs = _height(curve, area, length, period, repeats)
-            centre = _rise(curve, area, 0.0, period) if share > floor else 0.0
-            if centre <= floor or share**2 * pairs < _CLEAR * scatter:
+            if share <= floor or share**2 * pairs < _CLEAR * scatter:
                 continue
             regularity = min(share / centre, 0.995)
             if regularity < _RINGING and wanted == _REPEATS[0]:
