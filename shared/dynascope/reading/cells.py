@@ -47,13 +47,14 @@ DATE = (
     r"|\d{4}(?:[-/m]\d\d?|[- ]?q[1-4]|-?w\d\d)|\d\d?/\d{4})"
 )
 CLOCK = r"\d\d?(?::\d\d(?::\d\d)?|\.\d\d\.\d\d)(?:[.,:]\d+)?(?:\s?[ap]m)?"
+_LONG_CLOCK = r"\d{3}(?::[0-5]\d){1,2}(?:[.,]\d+)?"
 ZONE = r"(?:z|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?(?: utc)?|utc|gmt|[a-z]{1,3}t)"
 TIME = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?:(?P<date>{DATE}|\d{{8}}(?=[t _-]\d))"
     rf"(?:(?P<between>[t_-]|,? +|(?<=\d{{4}}):)"
     rf"(?P<clock>{CLOCK}|\d\d?\.\d\d|\d{{6}}(?:\.\d+)?|\d{{4}}|\d\d?\s?[ap]m|(?<=t)\d\d)"
-    rf"(?P<zone> ?{ZONE})?)?|(?P<clock_alone>{CLOCK})(?: ?{ZONE})?)"
+    rf"(?P<zone> ?{ZONE})?)?|(?P<clock_alone>{CLOCK}|{_LONG_CLOCK})(?: ?{ZONE})?)"
     r"(?P<until> - \d.*)?",
     re.IGNORECASE | re.ASCII,
 )

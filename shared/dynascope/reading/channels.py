@@ -8,18 +8,12 @@ from numpy.typing import NDArray
 
 from dynascope.errors import InputError
 from dynascope.reading.cells import MONTHS, words
-from dynascope.reading.table import (
-    Context,
-    Table,
-    listed,
-    no_such,
-    position_of,
-    quoted,
-    sample_of,
-    to_floats,
-)
+from dynascope.reading.context import Context
+from dynascope.reading.names import listed, no_such, position_of, quoted
+from dynascope.reading.sentinels import blank_sentinels
+from dynascope.reading.table import Table, sample_of, to_floats
 from dynascope.reading.timing.times import Times
-from dynascope.reading.values import blank_sentinels, counts_rows, holds_numbers, to_numbers
+from dynascope.reading.values import counts_rows, holds_numbers, to_numbers
 
 # Under these names, whole numbers are labels too.
 _CODE_WORDS = frozenset(
@@ -70,7 +64,7 @@ def gather_channels(table: Table, times: Times | None, used: list[str], context:
     if labels and times:
         context.note(series_columns=[label.name for label in labels])
         rows = _chosen(_widened(rows, times, labels, context), asked_series, excluded_series)
-    blank_sentinels(rows.data, rows.names, table, context)
+    blank_sentinels(rows.data, context)
     return _stacked_months(rows, context)
 
 

@@ -1,4 +1,4 @@
-"""The ways in. polars takes a while to load, so the steps are imported at the first reading."""
+"""The ways in. polars takes a while to load, so what needs it is imported when it is used."""
 
 import io
 from os import PathLike
@@ -9,8 +9,11 @@ import numpy as np
 from pydantic import ValidationError
 
 from dynascope.errors import InputError, explain
+from dynascope.reading.context import Context
 from dynascope.reading.document import SeriesDocument
+from dynascope.reading.formats.detect import Content, read_content
 from dynascope.reading.options import Limits, Reading, ReadOptions
+from dynascope.reading.untimed import array_reading, is_taken_whole
 from dynascope.series import Series, is_frame
 
 # A script reads its own files, and should not wait for a second process.
@@ -26,7 +29,9 @@ def read(source: Any, *, limits: Limits = _USUAL_LIMITS, **options: Any) -> Seri
     """
     settings = _validated(options)
     if is_frame(source):
-        return read_frame(source, settings, limits).series
+        from dynascope.reading.formats.frames import frame_table
+
+        return _reading(frame_table(source), Context(settings, limits)).series
     if not isinstance(source, bytes | str | PathLike):
         raise InputError("The source must be a path, a file's bytes, or a pandas or polars object.")
     return read_file(source if isinstance(source, bytes) else Path(source), settings, limits).series
@@ -34,45 +39,42 @@ def read(source: Any, *, limits: Limits = _USUAL_LIMITS, **options: Any) -> Seri
 
 def events(times: Any, step: float) -> Series:
     """Count events per `step`. `times` are numbers, or dates with `step` in seconds."""
-    from dynascope.reading import pipeline, table
-    from dynascope.reading.formats import binary, frames
+    from dynascope.reading.formats.frames import frame_table
+    from dynascope.reading.table import Table
 
-    context = table.Context(_validated({"kind": "events", "step": step}), Limits())
+    context = Context(_validated({"kind": "events", "step": step}), Limits())
     if is_frame(times):
-        found = frames.frame_table(times.to_series() if hasattr(times, "asi8") else times)
-        return pipeline.to_reading(table.Table(found.columns[-1:]), context).series
+        found = frame_table(times.to_series() if hasattr(times, "asi8") else times)
+        return _reading(Table(found.columns[-1:]), context).series
     array = np.asarray(times)
     if array.ndim != 1:
         raise InputError("The times of the events must be one list.")
-    array = array.astype(str) if array.dtype == object else array
-    return pipeline.to_reading(binary.array_table(array, context), context).series
+    return _reading(array.astype(str) if array.dtype == object else array, context).series
 
 
 def read_file(source: bytes | Path, options: ReadOptions, limits: Limits) -> Reading:
     """Read a file of any format, which is told from its bytes."""
-    from dynascope.reading import pipeline, table
-    from dynascope.reading.formats import detect
-
-    context = table.Context(options, limits)
+    context = Context(options, limits)
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-        return pipeline.to_reading(detect.read_table(file, context), context)
+        return _reading(read_content(file, context), context)
 
 
 def read_document(document: SeriesDocument, options: ReadOptions, limits: Limits) -> Reading:
     """Read a series that was written out in JSON."""
-    from dynascope.reading import pipeline, table
-    from dynascope.reading.formats import json_files
+    from dynascope.reading.formats.json_files import document_table
 
-    context = table.Context(options, limits, {"format": "json"})
-    return pipeline.to_reading(json_files.document_table(document, context), context)
+    context = Context(options, limits, {"format": "json"})
+    return _reading(document_table(document, context), context)
 
 
-def read_frame(frame: Any, options: ReadOptions, limits: Limits) -> Reading:
-    """Read a pandas or polars object, with the time axis of its index or its time column."""
-    from dynascope.reading import pipeline, table
-    from dynascope.reading.formats import frames
+def _reading(content: Content, context: Context) -> Reading:
+    if isinstance(content, np.ndarray) and is_taken_whole(content, context.options):
+        return array_reading(content, context)
+    from dynascope.reading.formats.variables import array_table
+    from dynascope.reading.pipeline import to_reading
 
-    return pipeline.to_reading(frames.frame_table(frame), table.Context(options, limits))
+    table = array_table(content, context) if isinstance(content, np.ndarray) else content
+    return to_reading(table, context)
 
 
 def _validated(options: dict[str, Any]) -> ReadOptions:

@@ -7,16 +7,18 @@ import polars as pl
 
 from dynascope.errors import InputError
 from dynascope.reading.channels import Rows, gather_channels
+from dynascope.reading.context import Context
 from dynascope.reading.options import Reading
-from dynascope.reading.table import Context, Table
+from dynascope.reading.sentinels import question_sentinels
+from dynascope.reading.table import Table
 from dynascope.reading.timing.clock import follow_clock
 from dynascope.reading.timing.duplicates import in_order
 from dynascope.reading.timing.grid import on_grid
 from dynascope.reading.timing.resampling import count_events
 from dynascope.reading.timing.time_columns import find_times
 from dynascope.reading.timing.times import Times
+from dynascope.reading.untimed import untimed_series
 from dynascope.series import Series
-from dynascope.time_axis import TimeAxis
 
 
 def to_reading(table: Table, context: Context) -> Reading:
@@ -29,10 +31,10 @@ def to_reading(table: Table, context: Context) -> Reading:
         context.note(time_columns=used)
     if context.options.kind == "events":
         series = _events(times, context)
+    elif (rows := gather_channels(table, times, used, context)).times:
+        series = _timed(rows, rows.times, table, context)
     else:
-        rows = gather_channels(table, times, used, context)
-        series = _timed(rows, rows.times, context) if rows.times else _untimed(rows, context)
-    series.require_numbers()
+        series = untimed_series(rows.names, rows.data, context, marks_missing=table.marks_missing)
     return Reading(series, context.read_as, context.warnings, table.name)
 
 
@@ -49,11 +51,13 @@ def _events(times: Times | None, context: Context) -> Series:
     return Series(counts, ("events",), axis, "events")
 
 
-def _timed(rows: Rows, times: Times, context: Context) -> Series:
+def _timed(rows: Rows, times: Times, table: Table, context: Context) -> Series:
+    as_written = Series(rows.data, tuple(rows.names))
+    question_sentinels(as_written, context, only_warn=table.marks_missing)
+    as_written.require_numbers()
     data = rows.data
     is_even = times.even_step is not None
     if not is_even:
-        Series(data, tuple(rows.names)).require_numbers()
         gaps = np.diff(times.values)
         if np.count_nonzero(gaps < 0) > 3 * np.count_nonzero(gaps > 0):
             context.note(order="reversed")
@@ -63,23 +67,7 @@ def _timed(rows: Rows, times: Times, context: Context) -> Series:
     if not is_even or times.shifts is not None:
         times, data = in_order(rows.names, times, data, context)
     axis, data = on_grid(times, data, context)
-    return Series(data, tuple(rows.names), axis)
-
-
-def _untimed(rows: Rows, context: Context) -> Series:
-    options = context.options
-    if options.resample:
-        raise InputError(
-            "`resample` needs the rows' times, and none were found. Set `time_column`."
-        )
-    if skipped := context.read_as.get("skipped_rows"):
-        context.warn(
-            f"Rows without values were skipped ({skipped:,}). Write `NaN` for a missing value."
-        )
-    data, axis = rows.data, TimeAxis()
-    if options.step or options.time_unit or options.time_direction == "past":
-        axis = TimeAxis(kind="numeric", step=options.step or 1.0, unit=options.time_unit)
-    if options.time_direction == "past":  # The first row is the present.
-        oldest = axis.duration(data.shape[1] - 1)
-        data, axis = data[:, ::-1], axis.model_copy(update={"start": oldest, "direction": "past"})
-    return Series(data, tuple(rows.names), axis)
+    series = Series(data, tuple(rows.names), axis)
+    if context.options.resample:  # A coarse grid may miss every value.
+        series.require_numbers()
+    return series

@@ -1,51 +1,18 @@
-"""What every format is turned into, and the record that the steps of one reading share."""
+"""What every format is turned into: named columns."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dynascope.errors import InputError, TooLargeError
-from dynascope.reading.options import Limits, ReadOptions
+from dynascope.errors import InputError
+from dynascope.reading.names import no_such, position_of
 
-MOST_COLUMNS = 10_000
-_LISTED = 20
 _SAMPLED = 200
-
-
-@dataclass
-class Context:
-    """One reading: what was asked, and what has been decided so far."""
-
-    options: ReadOptions
-    limits: Limits
-    read_as: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-    def note(self, **decided: Any) -> None:
-        self.read_as.update(decided)
-
-    def warn(self, sentence: str) -> None:
-        self.warnings.append(sentence)
-
-    def suggest(self, **options: Any) -> None:
-        """Take the file's word for each option that the caller left out."""
-        unset = {k: v for k, v in options.items() if getattr(self.options, k) is None}
-        self.options = self.options.model_copy(update=unset)
-
-    def require_shape(self, rows: int, columns: int) -> None:
-        """Refuse a table past the limits. One column may be the time, and is not counted."""
-        self.limits.require_values(rows * max(columns - 1, 1))
-        if columns > MOST_COLUMNS:
-            raise TooLargeError(
-                f"The table has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
-                "Send one row for each time, and one column for each channel."
-            )
 
 
 @dataclass(frozen=True)
@@ -96,36 +63,9 @@ def named(columns: Iterable[pl.Series], names: Iterable[object]) -> list[pl.Seri
     return renamed
 
 
-def position_of(wanted: str, names: Sequence[str]) -> int | None:
-    """Find a name exactly, then whatever its case and spacing, then as a position from 1."""
-    if wanted in names:
-        return names.index(wanted)
-    folded = [_folded(name) for name in names]
-    if _folded(wanted) in folded:
-        return folded.index(_folded(wanted))
-    if wanted.strip().isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    return None
-
-
-def no_such(thing: str, wanted: str, names: Sequence[str]) -> InputError:
-    return InputError(
-        f"There is no {thing} {wanted!r}. Give a position from 1, or one of {listed(names)}."
-    )
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(map(quoted, names[:_LISTED])) + (", ..." if names[_LISTED:] else "")
-
-
-def quoted(text: object) -> str:
-    text = str(text)
-    return repr(text if len(text) <= 80 else text[:77] + "...")
-
-
 def sample_of(column: pl.Series, size: int = _SAMPLED) -> pl.Series:
     """Some cells that are not empty, from all along a column."""
-    filled = column.drop_nulls()
+    filled = column.drop_nulls() if column.has_nulls() else column
     if len(filled) <= size:
         return filled
     return filled.gather(np.linspace(0, len(filled) - 1, size).astype(np.int64))
@@ -159,7 +99,3 @@ def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         name = prefix + key
         flat |= flattened(value, f"{name}.") if isinstance(value, dict) else {name: value}
     return flat
-
-
-def _folded(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

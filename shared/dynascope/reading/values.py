@@ -1,11 +1,8 @@
-"""Columns of text as numbers: decimal marks, missing values and sentinels."""
+"""Columns of text as numbers: decimal marks, units and missing values."""
 
 from collections import Counter
-from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from dynascope.errors import InputError
 from dynascope.reading.cells import (
@@ -17,17 +14,13 @@ from dynascope.reading.cells import (
     number_pattern,
     words,
 )
+from dynascope.reading.context import Context
+from dynascope.reading.names import quoted
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.table import Context, Table, quoted, sample_of
+from dynascope.reading.table import Table, sample_of
 
 _OTHER_MARK = {".": ",", ",": "."}
 _COUNTER_NAMES = {"", "1", "index", "id", "no", "nr", "row", "record", "sequence", "unnamed 0"}
-_NINES = (99.9, 99.99, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999)
-_FILL_VALUES = (32767, 1e20, 1e30, 9.96921e36, 3.4028235e38)
-_SENTINELS = np.array(
-    [sign * size for size in (*_NINES, *_FILL_VALUES) for sign in (-1, 1)]
-    + [-99, -200, -999.25, -7999, -8888, -32768, 65535]
-)
 
 
 def holds_numbers(column: pl.Series, context: Context) -> bool:
@@ -56,9 +49,10 @@ def to_numbers(column: pl.Series, table: Table, context: Context) -> pl.Series:
     column = _without_unit(column.str.strip_chars(), table, context)
     decimal = _decimal_mark(column, table, context)
     context.note(decimal=decimal)
-    if decimal == ".":
-        plain = column.cast(pl.Float64, strict=False)
-        if not _strays(column, plain, context).len():
+    if decimal == "." or not column.str.contains(".", literal=True).any():
+        plain = column if decimal == "." else column.str.replace(",", ".", literal=True)
+        plain = plain.cast(pl.Float64, strict=False)
+        if not len(_strays(column, plain, context)):
             return plain
     digits = column.str.replace_all(f"{ORNAMENT}|{GROUPING}|[{_OTHER_MARK[decimal]}]", "")
     digits = digits.str.replace_many([",", "d", "D", "\u2212"], [".", "e", "e", "-"])
@@ -73,34 +67,6 @@ def to_numbers(column: pl.Series, table: Table, context: Context) -> pl.Series:
             f"Mend it, mark it with `missing={text[:80]}`, or `exclude` the column."
         )
     return numbers
-
-
-def blank_sentinels(
-    data: NDArray[np.float64], names: Sequence[str], table: Table, context: Context
-) -> None:
-    """Make holes of the numbers named in `missing`, and ask about any other sentinel."""
-    marks = context.options.missing
-    given = pl.Series(marks, dtype=pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
-    for number in given.drop_nulls():
-        # A float32 column holds only the nearest value to the sentinel.
-        with np.errstate(over="ignore"):
-            data[(data == number) | (data == float(np.float32(number)))] = np.nan
-    if marks:
-        context.note(missing=marks)
-    if "none" in map(str.lower, marks):
-        return
-    for name, row in zip(names, data, strict=True):
-        if (sentinel := _find_sentinel(row)) is None:
-            continue
-        finding = (
-            f"Column {name!r} holds {sentinel}, far outside its other values, which often "
-            f"marks a missing value. Set `missing={sentinel}` if it does"
-        )
-        if not table.marks_missing:
-            raise AmbiguityError(
-                f"{finding}, or `missing=none` if it is real.", "missing", [sentinel, "none"]
-            )
-        context.warn(f"{finding}.")
 
 
 def _without_unit(column: pl.Series, table: Table, context: Context) -> pl.Series:
@@ -127,6 +93,8 @@ def _is_missing(texts: pl.Series, context: Context) -> pl.Series:
 
 def _strays(column: pl.Series, numbers: pl.Series, context: Context) -> pl.Series:
     """The indices of the cells that are neither a number nor missing."""
+    if numbers.null_count() == column.null_count():
+        return pl.Series(dtype=pl.UInt32)
     unread = (numbers.is_null() & column.is_not_null()).arg_true()
     return unread.filter(~_is_missing(column.gather(unread), context))
 
@@ -148,7 +116,8 @@ def _decimal_mark(column: pl.Series, table: Table, context: Context) -> str:
     groups_thousands = (
         column.str.contains(r"^-?\d+$").any() and column.str.contains(r"\.\d\d0$").any()
     )
-    if "," not in example and not groups_thousands:
+    # Semicolons part the columns where the decimal mark is a comma.
+    if "," not in example and not groups_thousands and context.read_as.get("delimiter") != ";":
         return "."
     raise AmbiguityError(
         f"The number {quoted(example)} in {table.place(column, marked[0])} may have three decimals "
@@ -162,22 +131,3 @@ def _evidence(texts: pl.Series) -> str | None:
     """The decimal mark with which more of the cells are numbers."""
     point, comma = (texts.str.contains(number_pattern(mark)).sum() for mark in ".,")
     return None if point == comma else "." if point > comma else ","
-
-
-def _find_sentinel(row: NDArray[np.float64]) -> str | None:
-    """The least or greatest value, if it is a conventional sentinel and stands well apart."""
-    for sign, extreme in ((1, np.fmin.reduce(row)), (-1, np.fmax.reduce(row))):
-        matches = _SENTINELS[np.abs(_SENTINELS - extreme) <= 2e-7 * np.abs(_SENTINELS)]
-        if not len(matches):
-            continue
-        others = sign * row[(row != extreme) & np.isfinite(row)]
-        if not len(others):
-            continue
-        nearest, near, farthest = np.quantile(others, [0, 0.05, 1])
-        gap = nearest - sign * extreme
-        repeated = np.count_nonzero(row == extreme) > 1 and len(others) >= 20
-        is_apart = gap > farthest - nearest or (repeated and gap > 3 * (near - nearest))
-        is_only_negative = extreme < 0 <= nearest and sign > 0
-        if (is_apart or is_only_negative) and gap > abs(extreme) / 10:
-            return f"{matches[0]:g}" if abs(extreme) < 1e6 else repr(float(extreme))
-    return None

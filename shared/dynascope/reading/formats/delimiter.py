@@ -10,8 +10,8 @@ from itertools import pairwise, takewhile
 
 from dynascope.reading.cells import is_comment, kind_of
 from dynascope.reading.formats.layout import spread
+from dynascope.reading.names import quoted
 from dynascope.reading.options import AmbiguityError, ReadOptions
-from dynascope.reading.table import quoted
 
 ONE_COLUMN = "\x1f"
 NAMES = {"\t": "tab", ";": ";", "|": "|", ",": ",", " ": "space"}
@@ -65,10 +65,10 @@ def _rival_of_space(lines: list[str], rows: list[str], marks: list[str]) -> str 
     header = [line[:_LONGEST_SAMPLE] for line in above][-1:]
     for mark in marks:
         widths = {len(split(line, mark)) for line in header + rows}
-        names_words = header and len(split(header[0], " ")) not in {
-            len(split(row, " ")) for row in rows
-        }
-        if len(widths) == 1 and (mark in ";|" or (mark == "," and names_words)):
+        by_spaces = {len(split(line, " ")) for line in rows}
+        names_words = header and len(split(header[0], " ")) not in by_spaces
+        holds_phrases = names_words or (mark == "\t" and len(by_spaces) > 1)
+        if len(widths) == 1 and (mark in ";|" or (mark in ",\t" and holds_phrases)):
             return mark
     return None
 

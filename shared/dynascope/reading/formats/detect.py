@@ -1,40 +1,42 @@
-"""Tell a file's format from its bytes, and have that format's reader make a table of it."""
+"""Tell a file's format from its bytes, and have that format's reader make a table of it.
 
-import csv
+A reader is imported when its format is met, for some of their libraries take a while to load.
+"""
+
 import gzip
 import io
-import struct
+import re
 import tempfile
-import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, BinaryIO
+from pkgutil import resolve_name
+from typing import IO, TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
-import fastexcel
-import polars as pl
+from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.formats import binary
+from dynascope.reading.context import Context
 from dynascope.reading.formats.encoding import as_utf8
-from dynascope.reading.formats.json_files import read_json
-from dynascope.reading.formats.json_text import looks_like_json
-from dynascope.reading.formats.matlab import read_mat
-from dynascope.reading.formats.text import read_text
-from dynascope.reading.formats.workbook import read_workbook
-from dynascope.reading.table import Context, Table, listed
+from dynascope.reading.names import listed
+
+if TYPE_CHECKING:
+    from dynascope.reading.table import Table
+
+Content: TypeAlias = "Table | NDArray[Any]"
 
 _BLOCK = 1 << 16  # small enough to stay in the processor's cache
+_TASTE = 1 << 13  # unpacks to 8 MB at most
 _READERS = {
-    b"\x93NUMPY": binary.read_npy,
-    b"PAR1\x15": binary.read_parquet,
-    b"RIFF": binary.read_wav,
-    b"RIFX": binary.read_wav,
-    b"RF64": binary.read_wav,
-    b"MATLAB 5.0": read_mat,
-    b"MATLAB 7.3": read_mat,
+    (b"\x93NUMPY",): "arrays:read_npy",
+    (b"RIFF", b"RIFX", b"RF64"): "arrays:read_wav",
+    (b"PAR1\x15",): "parquet:read_parquet",
+    (b"MATLAB 5.0", b"MATLAB 7.3"): "matlab:read_mat",
 }
+_JSON_OPENING = re.compile(
+    rb'(\xef\xbb\xbf)?(\s*(//|```).*\n)*\s*(\{\s*["}/]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN)\s*[,\]]))'
+)
 _REFUSED = {
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which is never loaded",
     (b"\xd0\xcf\x11\xe0",): "an old or encrypted Excel workbook",
@@ -48,22 +50,15 @@ _REFUSED = {
     (b"%PDF", b"\x89PNG", b"\xff\xd8\xff"): "a document or a picture",
     (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "a web page or XML",
 }
-# What the libraries raise at a damaged file. Few of them keep to errors of their own.
-_DAMAGE = (
-    *(ValueError, TypeError, LookupError, ArithmeticError, EOFError, OSError, RuntimeError),
-    *(SyntaxError, NameError, tokenize.TokenError, struct.error, zlib.error, csv.Error),
-    *(zipfile.BadZipFile, fastexcel.FastExcelError),
-    *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
-)
 
 
-def read_table(file: BinaryIO, context: Context) -> Table:
+def read_content(file: BinaryIO, context: Context) -> Content:
     context.limits.require_bytes(file.seek(0, io.SEEK_END))
     try:
         return _dispatch(file, context)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except _DAMAGE as error:
+    except _damage() as error:
         kind = context.read_as.get("format") or context.read_as.get("compression", "data")
         reason = str(error).partition("\n")[0][:200].rstrip(".")
         raise InputError(
@@ -72,33 +67,47 @@ def read_table(file: BinaryIO, context: Context) -> Table:
         ) from error
 
 
-def _dispatch(file: BinaryIO, context: Context) -> Table:
+def _damage() -> tuple[type[BaseException], ...]:
+    """What the libraries raise at a damaged file. Few of them keep to errors of their own."""
+    from polars.exceptions import PanicException
+
+    return Exception, PanicException
+
+
+def _dispatch(file: BinaryIO, context: Context) -> Content:
     head = _peek(file)
     if not head:
         raise InputError("The file is empty. Send at least one value.")
     if head.startswith(b"\x1f\x8b"):
+        _refuse_bomb(file, context)
         with _unpacked(gzip.GzipFile(fileobj=file), "gzip", context) as content:
             return _dispatch(content, context)
     if head.startswith(b"PK\x03\x04"):
         return _read_zip(file, context)
-    for magic, reader in _READERS.items():
-        if head.startswith(magic):
-            return reader(file, context)
+    for magics, reader in _READERS.items():
+        if head.startswith(magics):
+            return _read_with(reader, file, context)
     for magics, what in _REFUSED.items():
         if head.startswith(magics):
             raise InputError(f"The file is {what}. Save its data as CSV, xlsx, Parquet or npy.")
     text = as_utf8(file, context)
-    return read_json(text, context) if looks_like_json(_peek(text)) else read_text(text, context)
+    is_json = _JSON_OPENING.match(_peek(text))
+    return _read_with("json_files:read_json" if is_json else "text:read_text", text, context)
 
 
-def _read_zip(file: BinaryIO, context: Context) -> Table:
+def _read_with(reader: str, *arguments: Any) -> Content:
+    content: Content = resolve_name(f"{__package__}.{reader}")(*arguments)
+    return content
+
+
+def _read_zip(file: BinaryIO, context: Context) -> Content:
     archive = zipfile.ZipFile(file)
     context.limits.require_bytes(sum(member.file_size for member in archive.infolist()))
     names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX")]
     if "xl/workbook.xml" in names:
-        return read_workbook(file, archive, context)
+        return _read_with("workbook:read_workbook", file, archive, context)
     if all(name.endswith(".npy") for name in names):
-        return binary.read_npz(archive, context)
+        return _read_with("variables:read_npz", archive, context)
     if len(names) > 1:
         raise InputError(f"The archive holds several files: {listed(names)}. Send one of them.")
     with _unpacked(archive.open(names[0]), "zip", context) as content:
@@ -117,6 +126,21 @@ def _unpacked(stream: IO[bytes] | gzip.GzipFile, kind: str, context: Context) ->
             content.write(block)
         content.flush()
         yield content
+
+
+def _refuse_bomb(file: BinaryIO, context: Context) -> None:
+    """If the start of a gzip file foretells too much, measure it before writing it out."""
+    size = file.seek(max(file.seek(0, io.SEEK_END) - 4, 0))
+    declared = int.from_bytes(file.read(), "little")
+    file.seek(0)
+    start = file.read(_TASTE)
+    foretold = len(zlib.decompressobj(wbits=31).decompress(start)) * size / len(start)
+    file.seek(0)
+    # The declared size alone proves nothing: it is noise in a file that was cut short.
+    if foretold > context.limits.bytes:
+        context.limits.require_bytes(declared)
+        context.limits.require_bytes(gzip.GzipFile(fileobj=file).seek(context.limits.bytes + 1))
+        file.seek(0)
 
 
 def _peek(file: BinaryIO) -> bytes:

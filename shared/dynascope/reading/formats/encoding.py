@@ -4,46 +4,40 @@ import io
 import re
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
-
 from dynascope.errors import InputError
-from dynascope.reading.table import Context
+from dynascope.reading.context import Context
 
-_HEAD = 200_000
+_HEAD = 1 << 16
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-_CONTROL = re.compile(rb"[\x00-\x08\x10-\x19]")
+_CONTROL = re.compile(r"[\x00-\x08\x10-\x19]")
 
 
 def as_utf8(file: BinaryIO, context: Context, *, whole: bool = False) -> BinaryIO:
     """The text in UTF-8 with Unix or Windows line ends, judged by its head or by the whole."""
     file.seek(0)
-    content = file.read(-1 if whole else _HEAD)
-    context.read_as.setdefault("encoding", "utf-8")
-    if whole or not _is_plain(content) or re.search(rb"\r[^\n]", content):
-        content = (content + file.read()).removesuffix(b"\x1a")
-        content = content if _is_plain(content) else _decoded(content, context)
-        file = io.BytesIO(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip(b"\0"))
+    sample = file.read(-1 if whole else _HEAD)
+    # The head must end on a whole character, in every one of the encodings.
+    while len(sample) > _HEAD / 2 and not whole and sample[-1] >= 0x80:
+        sample = sample[:-4]
+    encoding = _encoding_of(sample)
+    if encoding != "utf_8" or "encoding" not in context.read_as:
+        context.note(encoding=encoding.replace("_", "-"))
     file.seek(0)
-    return file
+    if encoding == "utf_8" and not (b"\r" in sample and re.search(rb"\r[^\n]", sample)):
+        return file  # polars reads it in place.
+    text = io.TextIOWrapper(io.BytesIO(file.read()), encoding, errors="replace")
+    return io.BytesIO(text.read().encode())
 
 
-def _is_plain(content: bytes) -> bool:
-    """ASCII needs no decoding, which spares a large file a copy."""
-    return content.isascii() and b"\0" not in content[:1_000]
+def _encoding_of(content: bytes) -> str:
+    from charset_normalizer import from_bytes
 
-
-def _decoded(content: bytes, context: Context) -> bytes:
     # A table is far messier than prose, so no mess rules an encoding out, least of all UTF-8.
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
-    match = max(
-        matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None
-    )
-    text = str(match).replace("\ufeff", "").encode()
-    if match is None or len(_CONTROL.findall(text[:1_000])) > 20:
+    match = max(matches, key=lambda m: m.encoding == "utf_8" and b"\0" not in content[:20])
+    if len(_CONTROL.findall(str(match)[:1_000].rstrip("\0"))) > 20:
         raise InputError(
             "The file is not text, nor in another format that can be read. "
             "Send CSV, xlsx, Parquet, npy, JSON, WAV or MATLAB data."
         )
-    if match.encoding != "utf_8":
-        context.note(encoding=match.encoding.replace("_", "-"))
-    return text
+    return match.encoding

@@ -8,9 +8,11 @@ from pydantic import ValidationError
 
 from dynascope.errors import InputError, explain
 from dynascope.reading.cells import kind_of
+from dynascope.reading.context import Context
 from dynascope.reading.document import SeriesDocument
 from dynascope.reading.formats.json_text import parse_json
-from dynascope.reading.table import Context, Table, flattened, named, quoted
+from dynascope.reading.names import quoted
+from dynascope.reading.table import Table, flattened, named
 
 _BATCH = 50_000
 

@@ -1,5 +1,6 @@
 """Parses JSON and JSON Lines without keeping other threads waiting."""
 
+import codecs
 import json
 import re
 from typing import Any, BinaryIO
@@ -8,24 +9,17 @@ import polars as pl
 import pydantic_core
 
 from dynascope.errors import InputError, TooLargeError
-from dynascope.reading.table import Context
+from dynascope.reading.context import Context
 
 # The quick parser holds the GIL, so it is given no more than a few hundredths of a second.
 _QUICK_BYTES = 4_000_000
 _LONG_ARRAY = 50_000
 _LIFTED = "\0array "
-_OPENING = re.compile(
-    rb'(\s*(//|```).*\n)*\s*(\{\s*["}/]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN)\s*[,\]]))'
-)
-
-
-def looks_like_json(head: bytes) -> bool:
-    return bool(_OPENING.match(head))
 
 
 def parse_json(file: BinaryIO, context: Context) -> Any:
     """Lists, dicts and values, with a polars column in the place of each long flat list."""
-    content = file.read().strip()
+    content = file.read().removeprefix(codecs.BOM_UTF8).strip()
     context.note(format="json")
     end = content.find(b"\n")
     if end > 0 and re.fullmatch(rb"[\]}][\[{]", _around(content, end)):

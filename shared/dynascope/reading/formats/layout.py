@@ -21,7 +21,9 @@ from dynascope.reading.cells import (
     kind_of,
     words,
 )
-from dynascope.reading.table import Context, Table, named, quoted
+from dynascope.reading.context import Context
+from dynascope.reading.names import quoted
+from dynascope.reading.table import Table, named
 
 T = TypeVar("T")
 Row = list[str]
@@ -76,7 +78,7 @@ def find_layout(rows: list[Row], context: Context) -> Layout:
 def body_table(body: pl.DataFrame, layout: Layout, first_row: int, context: Context) -> Table:
     """The rows from `layout.start` on, without empty rows, comments, repeated headers or footer."""
     kept = None
-    if any(column.has_nulls() for column in body) or _key_is_text(body, layout):
+    if _may_hold_other_rows(body):
         kept = np.flatnonzero(~body.select(_not_data(body, layout)).to_series().to_numpy())
         body = body[kept] if len(kept) < len(body) else body
     length = len(body) - _footer_length(body, layout.kinds, context)
@@ -222,6 +224,8 @@ def _after_header(
     """Pass over units and summaries below the header, but not over a damaged row of data."""
     for index in range(header + 1, start):
         row = rows[index]
+        if row == [""] and len(kinds) == 1:  # A quoted empty cell is a missing value.
+            return index
         if not any(row) or is_comment(row[0]):
             continue
         has_number = any(
@@ -234,10 +238,9 @@ def _after_header(
     return start
 
 
-def _key_is_text(body: pl.DataFrame, layout: Layout) -> bool:
-    key = _key(layout.kinds)
-    has_typed_column = any(dtype != pl.String for dtype in body.dtypes)
-    return body.dtypes[key] == pl.String and not has_typed_column
+def _may_hold_other_rows(body: pl.DataFrame) -> bool:
+    """A typed column with a value in every row shows that each row is data."""
+    return all(column.dtype == pl.String or column.has_nulls() for column in body)
 
 
 def _not_data(body: pl.DataFrame, layout: Layout) -> pl.Expr:

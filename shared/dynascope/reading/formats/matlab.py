@@ -11,8 +11,9 @@ import numpy as np
 import scipy
 
 from dynascope.errors import InputError
-from dynascope.reading.formats.binary import variables_table
-from dynascope.reading.table import Context, Table, flattened
+from dynascope.reading.context import Context
+from dynascope.reading.formats.variables import variables_table
+from dynascope.reading.table import Table, flattened
 
 _BLOCK = 1 << 20
 _MAT_MATRIX, _MAT_COMPRESSED = 14, 15

@@ -1,10 +1,12 @@
 """Delimited and whitespace-aligned text."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -12,16 +14,19 @@ import polars as pl
 
 from dynascope.errors import InputError
 from dynascope.reading.cells import CLOCK, DATE, ZONE, is_comment
+from dynascope.reading.context import Context
 from dynascope.reading.formats.delimiter import NAMES, ONE_COLUMN, find_delimiter
 from dynascope.reading.formats.encoding import as_utf8
 from dynascope.reading.formats.layout import Layout, Row, body_table, find_layout
-from dynascope.reading.table import Context, Table, quoted
+from dynascope.reading.names import quoted
+from dynascope.reading.table import Table
 from dynascope.reading.timing.dates import iso_parser
 
 _HEAD = 200_000
 _HEAD_LINES = 1_000
 _LONGEST_LINE = 1_000_000
 _BLOCK = 1 << 20
+_PADDING = b"\0\x1a"  # what loggers and DOS leave at the end of a file
 _PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _TIME_PARTS = [f"(?im)(^| )({part})( |$)" for part in (DATE, f"{CLOCK}(?: ?{ZONE})?")]
 
@@ -34,14 +39,15 @@ class _Dialect:
 
 
 def read_text(file: BinaryIO, context: Context) -> Table:
-    lines = _head(file)
+    head = lines = _head(file)
     delimiter = find_delimiter(lines, context.options)
     context.note(format="text", delimiter=NAMES.get(delimiter))
     if row := _single_row(lines, delimiter):
         file, delimiter = io.BytesIO(row), ONE_COLUMN
+        head = _head(file)
     elif delimiter == " ":
         file = _single_spaced(file, lines)
-    head = _head(file)
+        head = _head(file)
     rows, line_numbers = _rows(head, delimiter)
     layout = find_layout(rows, context)
     if delimiter == " " and layout.has_header:
@@ -50,7 +56,7 @@ def read_text(file: BinaryIO, context: Context) -> Table:
 
     body = None
     if _has_plain_numbers(rows[layout.start :], layout, delimiter):
-        quote = '"' if any('"' in line for line in head[skipped:]) else None
+        quote = '"' if '"' in "".join(head[skipped:]) else None
         body = _typed_body(file, _Dialect(delimiter, skipped, quote), rows[-1], layout, context)
     if body is None:
         body = _text_body(
@@ -66,14 +72,16 @@ def _head(file: BinaryIO) -> list[str]:
     file.seek(0)
     head = file.read(_HEAD)
     head += b"".join(file.readline() for _ in range(4))
-    lines = head.decode(errors="replace").removesuffix("\n").split("\n")
+    text = head.rstrip(_PADDING).decode(errors="replace").replace("\ufeff", "")
+    lines = text.removesuffix("\n").split("\n")
     comments = next((i for i, line in enumerate(lines) if line.strip() and not is_comment(line)), 0)
     return lines[: comments + _HEAD_LINES]
 
 
 def _single_row(lines: list[str], delimiter: str) -> bytes | None:
     """A file of one row of numbers is a series, and is stood on end."""
-    filled = [line for line in lines if line.strip() and not is_comment(line[:100])]
+    data = (line for line in lines if line.strip() and not is_comment(line[:100]))
+    filled = list(islice(data, 2))
     if len(filled) != 1 or delimiter == ONE_COLUMN or re.search(r"[:\d]-\d|:", filled[0][:100]):
         return None
     row = pl.Series(filled).str.strip_chars(f" \r\t{delimiter}")
@@ -86,6 +94,7 @@ def _single_row(lines: list[str], delimiter: str) -> bytes | None:
 def _single_spaced(file: BinaryIO, lines: list[str]) -> BinaryIO:
     """One space between cells and none before the first, with quotes around spaced times."""
     file.seek(0)
+    file.seek(3 * (file.read(3) == codecs.BOM_UTF8))
     spaced = io.BytesIO()
     middle = " ".join(lines[len(lines) // 2].split())
     has_spaced_times = '"' not in middle and any(
@@ -172,7 +181,7 @@ def _typed_body(
 
 
 def _text_body(file: BinaryIO, dialect: _Dialect, layout: Layout, context: Context) -> pl.DataFrame:
-    content = file.read()
+    content = file.read().rstrip(_PADDING).replace(codecs.BOM_UTF8, b"")
     if b'"' in content:
         content = content.replace(
             f'{dialect.delimiter} "'.encode(), f'{dialect.delimiter}"'.encode()

@@ -8,8 +8,10 @@ import fastexcel
 import polars as pl
 
 from dynascope.errors import InputError
+from dynascope.reading.context import Context
 from dynascope.reading.formats.layout import body_table, find_layout
-from dynascope.reading.table import Context, Table, listed, no_such, position_of
+from dynascope.reading.names import listed, no_such, position_of
+from dynascope.reading.table import Table
 
 _HEAD_ROWS = 1_000
 _BLOCK = 1 << 23

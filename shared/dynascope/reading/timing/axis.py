@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.table import Context
+from dynascope.reading.context import Context
 from dynascope.reading.timing.spacing import rounded
 from dynascope.reading.timing.times import Times, require_dates
 from dynascope.time_axis import MICROSECONDS, ClockChange, TimeAxis, offset_text

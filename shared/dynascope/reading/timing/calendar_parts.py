@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from dynascope.reading.cells import MONTHS
-from dynascope.reading.table import Context, Table, sample_of
+from dynascope.reading.context import Context
+from dynascope.reading.table import Table, sample_of
 from dynascope.reading.timing.dates import DAY, HOUR, parse_dates
 from dynascope.reading.timing.times import Times, filled
 from dynascope.reading.values import holds_numbers, to_numbers

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
-from dynascope.reading.table import Context
+from dynascope.reading.context import Context
 from dynascope.reading.timing.dates import DAY, HOUR, zone_offset
 from dynascope.reading.timing.spacing import typical_gap
 from dynascope.reading.timing.times import Times
@@ -78,7 +78,7 @@ def _infer_changes(
     """Take jumps of an hour for clock changes if some zone's clocks changed just then."""
     if times.even_step or not 0 < (step := typical_gap(times.values)) <= 1.1 * HOUR:
         return times, data
-    ordered = np.sort(times.values)
+    ordered = np.sort(times.values, kind="stable")  # the quickest for times nearly in order
     gaps = np.diff(ordered)
     skips = ordered[:-1][np.abs(gaps - step - HOUR) < step / 2] + int(step)
     repeats = ordered[1:][gaps < step / 2]

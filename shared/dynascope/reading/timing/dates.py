@@ -5,6 +5,7 @@ over gives the next format, so dropped midnights and changing offsets need no co
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +15,16 @@ from numpy.typing import NDArray
 
 from dynascope.errors import InputError
 from dynascope.reading.cells import RESPELLINGS, TIME
+from dynascope.reading.context import Context
+from dynascope.reading.names import quoted
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.table import Context, Table, quoted
+from dynascope.reading.table import Table, sample_of
 from dynascope.time_axis import MICROSECONDS
 
 HOUR = 3_600 * MICROSECONDS
 DAY = 24 * HOUR
 _MOST_FORMATS = 16
+_LONG = 1_000
 _WHOLE_HOUR = r"(?i)(\dT\d\d|\d \d\d?)( ?[ap]m|Z|)$"
 _MONTH_ALONE = re.compile(r"[A-Za-z]+\W+\d\d$")
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
@@ -45,8 +49,9 @@ class _UnreadableError(Exception):
 def parse_dates(texts: pl.Series, table: Table, context: Context) -> Readings:
     """Read every cell with one order of day, month and year."""
     texts = _tidied(texts)
+    _require_year(texts, table)
     readings, failures = {}, []
-    for order in _possible_orders(texts, context):
+    for order in _fitting(_possible_orders(texts, context), texts):
         try:
             readings[order] = _parse(texts, order)
         except _UnreadableError as error:
@@ -118,6 +123,34 @@ def _tidied(texts: pl.Series) -> pl.Series:
     if re.search(r"(?i)[a-z]{3}", first):
         return texts.str.replace(r"(?i)\bsept\b", "Sep")
     return texts
+
+
+def _require_year(texts: pl.Series, table: Table) -> None:
+    """`Jan-10, Feb-10` are months of 2010, but `Jan-10, Jan-11` are far more often days."""
+    if not _MONTH_ALONE.match(texts[0] or ""):
+        return
+    cells = texts.head(1_000).unique(maintain_order=True)
+    months = len(cells.str.head(3).rle())
+    if len(cells) > 1 and 2 * months <= len(cells) + 1:
+        raise AmbiguityError(
+            f"The time {quoted(texts[0])} in {table.place(texts, 0)} may be a month of a year, or "
+            "a day without its year. Write years in full, or set `time_column=none` to take the "
+            "rows in order.",
+            "time_column",
+            ["none"],
+        )
+
+
+def _fitting(orders: list[str], texts: pl.Series) -> list[str]:
+    """Rule orders out on a sample, for polars is slow over cells that do not fit."""
+    if len(orders) == 1 or len(texts) < _LONG:
+        return orders
+    fitting, sample = [], sample_of(texts)
+    for order in orders:
+        with suppress(_UnreadableError):
+            _parse(sample, order)
+            fitting.append(order)
+    return fitting or orders
 
 
 def _possible_orders(texts: pl.Series, context: Context) -> list[str]:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
+from dynascope.reading.context import Context
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.table import Context
 from dynascope.reading.timing.spacing import typical_gap
 from dynascope.reading.timing.times import Times
 

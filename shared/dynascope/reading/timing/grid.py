@@ -5,15 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.reading.table import Context
+from dynascope.reading.context import Context
 from dynascope.reading.timing.axis import make_axis
 from dynascope.reading.timing.dates import DAY
 from dynascope.reading.timing.duplicates import Data, group_starts, merged
 from dynascope.reading.timing.resampling import irregular, resample
-from dynascope.reading.timing.spacing import Grid, even_step, fit_grid, given_grid, typical_gap
+from dynascope.reading.timing.spacing import (
+    Grid,
+    even_step,
+    exact_grid,
+    fit_grid,
+    given_grid,
+    typical_gap,
+)
 from dynascope.reading.timing.times import Times
 from dynascope.time_axis import TimeAxis
 
+_FULL = 0.9
 _NOTICEABLE_JITTER = 0.1
 _COARSER = "Check for a stray time, set a larger `step` with `resample`"
 
@@ -31,9 +39,15 @@ def on_grid(times: Times, data: Data, context: Context) -> tuple[TimeAxis, Data]
     if step and not take_turns and (not given or abs(step - given) <= 1e-9 * given):
         return make_axis(times, times.values[0], given or step, context), data
 
-    # The fullest channel sets the grid: logged events and other series may lie off it.
     present = ~np.isnan(data)
-    leading = times.values[present[present.sum(axis=1).argmax()]]
+    counts = np.array([np.count_nonzero(row) for row in present])
+    is_full = counts.max() > _FULL * len(times.values)
+    if is_full and not given and (exact := exact_grid(times.values)):
+        placed = _placed(times, data, exact.slots, context)
+        return make_axis(times, exact.start, exact.step, context, exact.slots), placed
+
+    # The fullest channel sets the grid: logged events and other series may lie off it.
+    leading = times.values[present[counts.argmax()]]
     if given:
         context.limits.require_values(
             np.ptp(times.values) / given, "A grid of this `step`", _COARSER
@@ -65,16 +79,19 @@ def _placed(times: Times, data: Data, slots: NDArray[Any], context: Context) -> 
     context.limits.require_values(
         (slots[-1] + 1.0) * len(data), "The grid of these times", _COARSER
     )
-    starts = group_starts(slots)
-    if len(starts) < len(slots):
+    if (slots[1:] == slots[:-1]).any():
+        starts = group_starts(slots)
         rule = context.options.duplicates
         crowded = np.add.reduceat(~np.isnan(data), starts, axis=1, dtype=np.int64).max() > 1
         if crowded and rule in (None, "keep"):
             raise irregular(times, "Several values fall into one step", context.options.step)
-        data = merged(data, starts, rule or "first")
+        data, slots = merged(data, starts, rule or "first"), slots[starts]
     placed = np.full((len(data), int(slots[-1]) + 1), np.nan)
-    placed[:, slots[starts].astype(np.intp)] = data
-    if holes := placed.shape[1] - len(starts):
+    is_filled = np.zeros(placed.shape[1], bool)
+    is_filled[slots.astype(np.intp, copy=False)] = True
+    for row, values in zip(placed, data, strict=True):
+        row[is_filled] = values
+    if holes := placed.shape[1] - len(slots):
         context.note(holes=holes)
         context.warn(f"Gaps in the times leave {holes:,} of {placed.shape[1]:,} samples missing.")
     return placed

@@ -7,11 +7,11 @@ import scipy
 from numpy.typing import NDArray
 
 from dynascope.errors import InputError
+from dynascope.reading.context import Context
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.table import Context
 from dynascope.reading.timing.axis import make_axis
 from dynascope.reading.timing.duplicates import Data, group_starts, merged
-from dynascope.reading.timing.spacing import rounded, typical_gap
+from dynascope.reading.timing.spacing import quantile, rounded, typical_gap
 from dynascope.reading.timing.times import Times
 from dynascope.time_axis import TimeAxis
 
@@ -118,7 +118,7 @@ def _interpolated(
 
 def _local_spacing(gaps: NDArray[Any]) -> NDArray[np.float64]:
     if len(gaps) < _NEIGHBOURS:
-        return np.full(len(gaps), np.quantile(gaps, 0.5, method="lower"), np.float64)
+        return np.full(len(gaps), quantile(gaps, 0.5))
     return np.asarray(scipy.ndimage.median_filter(gaps.astype(float), _NEIGHBOURS, mode="mirror"))
 
 

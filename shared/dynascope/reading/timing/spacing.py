@@ -37,8 +37,29 @@ def even_step(times: NDArray[Any]) -> float | None:
 
 def typical_gap(times: NDArray[Any]) -> float:
     """The median gap between different times, in any order; 0 if there is none."""
-    gaps = np.diff(np.sort(times[:1_000_000]))
-    return float(np.quantile(gaps[gaps > 0], 0.5, method="lower")) if gaps.any() else 0.0
+    gaps = np.diff(times[:1_000_000])
+    if gaps.min(initial=1) <= 0:
+        gaps = np.diff(np.sort(times[:1_000_000]))
+        gaps = gaps[gaps > 0]
+    return quantile(gaps, 0.5) if len(gaps) else 0.0
+
+
+def quantile(gaps: NDArray[Any], share: float) -> float:
+    """The lower quantile. NumPy's own costs several times as much, and imports `numpy.ma`."""
+    rank = int(share * (len(gaps) - 1))
+    return float(np.partition(gaps, rank)[rank])
+
+
+def exact_grid(times: NDArray[Any]) -> Grid | None:
+    """The grid of rising times that lack some samples but have no jitter at all."""
+    elapsed = times - times[0]
+    step = np.diff(elapsed).min()
+    if elapsed[-1] >= 1e15 * step:
+        return None
+    slots = np.rint(elapsed / step).astype(np.int64)
+    if not np.array_equal(slots * step, elapsed) or _changes_pace(np.diff(slots)):
+        return None
+    return Grid(float(times[0]), float(step), slots)
 
 
 def fit_grid(times: NDArray[Any]) -> Grid | None:
@@ -87,7 +108,7 @@ def _roundings(step: float) -> list[float]:
 
 def _single_step(gaps: NDArray[np.float64]) -> float:
     """Start from the short gaps, and refine on longer ones as their counts become sure."""
-    step = float(np.quantile(gaps, 0.25, method="lower"))
+    step = quantile(gaps, 0.25)
     for reach in (1, 1, 4, 30):
         counts = np.rint(gaps / step)
         sure = (counts >= 1) & (counts <= reach)
@@ -124,7 +145,7 @@ def _changes_pace(counts: NDArray[np.float64]) -> bool:
     if np.mean(counts == 1) < _LEAST_SHARE_OF_SINGLE_STEPS:
         return True
     stretches = counts[: len(counts) // _STRETCH * _STRETCH].reshape(-1, _STRETCH)
-    slower = (stretches.min(axis=1) > 1) & (np.ptp(stretches, axis=1) == 0)
+    slower = np.ptp(stretches[stretches[:, 0] > 1], axis=1) == 0
     return bool(slower.sum() > 0.05 * len(stretches))
 
 

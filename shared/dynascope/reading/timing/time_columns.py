@@ -9,21 +9,27 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dynascope.reading.cells import MONTHS, TIME_UNITS, TIME_WORDS, kind_of, words
+from dynascope.reading.context import Context
+from dynascope.reading.names import position_of, quoted
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.table import Context, Table, position_of, quoted, sample_of
+from dynascope.reading.table import Table, sample_of
 from dynascope.reading.timing.calendar_parts import HOUR_NAMES, MINUTE_NAMES, find_parts, from_parts
 from dynascope.reading.timing.dates import DAY, HOUR
+from dynascope.reading.timing.day_times import (
+    DURATION,
+    elapsed_times,
+    require_whole_day,
+    time_of_day,
+)
+from dynascope.reading.timing.periods import fiscal_years, require_plain_count, with_weeks_marked
 from dynascope.reading.timing.times import (
     COUNTERS,
-    DURATION,
     Times,
     compact_digits,
     epoch_unit,
     filled,
     from_dates,
     from_numbers,
-    time_of_day,
-    unwrapped,
     zone_in_name,
 )
 from dynascope.reading.values import counts_rows, holds_numbers, to_numbers
@@ -60,18 +66,25 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
     times, used = _from_column(chosen, table, context), [chosen.name]
     if times.kind == "clock":
         times, used = _with_time_of_day(times, used, free, table, context)
-    if times.kind == "clock" and times.offsets is None:
-        times = replace(times, zone=zone_in_name(" ".join(used)))
+    if times.kind == "clock" and times.offsets is None and (zone := zone_in_name(" ".join(used))):
+        times = replace(times, zone=zone)
+    if times.kind == "clock" and not times.even_step:
+        require_whole_day(times.values, used[-1])
     return times, used
 
 
 def _from_column(column: pl.Series, table: Table, context: Context) -> Times:
     shape = _shape(column)
-    if shape is None:
-        return from_numbers(filled(column, table, context), column.name, table, context)
     if shape == "clock":
-        return Times(unwrapped(time_of_day(column, table, context)), "numeric")
-    return from_dates(column, table, context)
+        return elapsed_times(column, table, context)
+    if shape == "date":
+        return fiscal_years(column, context) or from_dates(
+            with_weeks_marked(column), table, context
+        )
+    times = from_numbers(filled(column, table, context), column.name, table, context)
+    if times.kind == "numeric" and not times.even_step and not context.options.time_unit:
+        require_plain_count(times, column.name, context)
+    return times
 
 
 def _with_time_of_day(
@@ -119,7 +132,7 @@ def _shape(column: pl.Series) -> Literal["date", "clock"] | None:
     if 2 * len(times) <= len(cells):
         return None
     # Excel holds a time of day as a moment of its day zero.
-    undated = re.match(r"1899-12-3[01] ", times[0]) or re.match(r"\d\d?:", times[0])
+    undated = re.match(r"1899-12-3[01] ", times[0]) or re.match(r"\d{1,3}:", times[0])
     if undated:
         return "clock"
     middles = [found[1] for cell in times if (found := _DOTTED_CLOCK.fullmatch(cell))]
@@ -156,8 +169,9 @@ def _finest(
 def _number_column(columns: list[pl.Series], table: Table, context: Context) -> pl.Series | None:
     """The column most plainly named as the time, of those whose values could be times."""
     is_events = context.options.kind == "events"
+    has_empty_channel = len(columns) == 1 and not all(map(str.isdecimal, table.names[1:]))
     columns = [column for column in columns if holds_numbers(column, context)]
-    if not is_events and (table.time_by is None or len(columns) < 2):
+    if not is_events and (table.time_by is None or len(columns) + has_empty_channel < 2):
         return None
     asked = {position_of(name, table.names) for name in context.options.column}
     if is_events and asked - {None}:

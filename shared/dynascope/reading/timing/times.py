@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from dynascope.errors import InputError
 from dynascope.reading.cells import TIME_UNITS, words
+from dynascope.reading.context import Context
 from dynascope.reading.options import AmbiguityError
-from dynascope.reading.table import Context, Table, to_array
-from dynascope.reading.timing.dates import DAY, HOUR, Readings, parse_dates, zone_offset
+from dynascope.reading.table import Table, to_array
+from dynascope.reading.timing.dates import DAY, Readings, parse_dates, zone_offset
 from dynascope.reading.timing.spacing import even_step
-from dynascope.reading.values import holds_numbers, to_numbers
+from dynascope.reading.values import to_numbers
 from dynascope.time_axis import MICROSECONDS, offset_text
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EXCEL_DAYS_TO_1970 = 25_569
 COUNTERS = frozenset({"sample", "index", "idx"})
-DURATION = r"^(\d{1,5}) days?,? (\d\d?:.*)"
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ def from_dates(column: pl.Series, table: Table, context: Context) -> Times:
     if column.dtype == pl.String:
         readings = parse_dates(column, table, context)
     else:
-        _require_filled(column.is_null(), column, table)
+        if column.has_nulls():
+            require_filled(column.is_null(), column, table)
         moments = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
         zone = moments.dtype.time_zone if isinstance(moments.dtype, pl.Datetime) else None
         moments = moments if moments.dtype == pl.Datetime("us", zone) else moments.dt.epoch("us")
@@ -168,46 +169,14 @@ def zone_in_name(name: str) -> str | None:
     return None if offset is None else offset_text(offset // MICROSECONDS) if offset else "UTC"
 
 
-def time_of_day(column: pl.Series, table: Table, context: Context) -> NDArray[np.int64]:
-    """Microseconds since midnight, from a time, an hour, or digits such as 930 or 93000."""
-    _require_filled(column.is_null(), column, table)
-    if column.dtype == pl.Duration:
-        return column.dt.total_microseconds().to_numpy()
-    if column.dtype == pl.Time:
-        return (column.to_physical() // 1_000).to_numpy()
-    if holds_numbers(column, context):
-        numbers = filled(column, table, context).clip(0, 1e6)
-        if numbers.max() <= 24:
-            minutes = np.rint(numbers % 1 * 100)
-            if minutes.max() < 60 and (minutes % 25).any():  # 10.15 is a quarter past ten.
-                numbers = np.floor(numbers) + minutes / 60
-            return np.asarray(np.rint(numbers * HOUR), np.int64)
-        digits = pl.Series(column.name, numbers).cast(pl.Int64).cast(pl.String)
-        column = digits.str.zfill(4 if numbers.max() <= 2400 else 6)
-    clock = column.cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01] ", "")
-    days = clock.str.extract(DURATION).cast(pl.Int64).fill_null(0).to_numpy()
-    clock = clock.str.replace(DURATION, "$2").str.replace(r"^(\d\d?:\d\d\.\d+)$", "00:$1")
-    scratch = Context(context.options, context.limits)
-    readings = parse_dates(("1970-01-01 " + clock).alias(column.name), table, scratch)
-    return np.asarray(readings.clock + DAY * days)
-
-
-def unwrapped(clock: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Seconds since the first midnight, for times of day that run on through the next."""
-    gaps = np.diff(clock, prepend=clock[0])
-    days = np.cumsum(np.where(np.abs(gaps) > DAY // 2, -np.sign(gaps), 0)) * (clock.max() <= DAY)
-    seconds: NDArray[np.float64] = (clock + DAY * days) / MICROSECONDS
-    return seconds
-
-
 def filled(column: pl.Series, table: Table, context: Context) -> NDArray[np.float64]:
     values = to_array(to_numbers(column, table, context))
     if not max(-values.min(), values.max()) < 1e100:
-        _require_filled(pl.Series(~(np.abs(values) < 1e100)), column, table)
+        require_filled(pl.Series(~(np.abs(values) < 1e100)), column, table)
     return values
 
 
-def _require_filled(lacking: pl.Series, column: pl.Series, table: Table) -> None:
+def require_filled(lacking: pl.Series, column: pl.Series, table: Table) -> None:
     if lacking.any():
         raise InputError(
             f"There is no usable time in {table.place(column, lacking.arg_true()[0])}. "

@@ -1,0 +1,57 @@
+"""Files that hold one array: npy and WAV."""
+
+import io
+import math
+from typing import IO, Any, BinaryIO
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from dynascope.errors import InputError
+from dynascope.reading.context import Context
+
+
+def read_npy(file: BinaryIO, context: Context) -> NDArray[Any]:
+    context.note(format="npy")
+    array = load_npy(file, context)
+    return array if array.dtype.names else upright(array, context)
+
+
+def read_wav(file: BinaryIO, context: Context) -> NDArray[Any]:
+    content = file.read()
+    bits = content.find(b"fmt ") + 22
+    context.limits.require_values((len(content) - 1_000) * 8 / max(content[bits], 8))
+    rate, samples = scipy.io.wavfile.read(io.BytesIO(content))
+    if content.startswith(b"RIFF") and int.from_bytes(content[4:8], "little") > len(content):
+        context.warn("The file is shorter than its header says, so its end may be lacking.")
+    if content[bits] == 24:  # scipy leaves these in the high bytes of 32.
+        samples = samples >> 8
+    context.note(format="wav", sample_rate=rate)
+    context.suggest(step=1 / rate, time_unit="s")
+    context.options = context.options.model_copy(
+        update={"missing": context.options.missing or ["none"]}
+    )
+    return np.asarray(samples)
+
+
+def load_npy(file: IO[bytes], context: Context) -> NDArray[Any]:
+    npy = np.lib.format
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise InputError("The array holds pickled objects, which are never loaded. Save numbers.")
+    context.limits.require_values(math.prod(shape))
+    context.limits.require_bytes(math.prod(shape) * dtype.itemsize)
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
+
+
+def upright(array: NDArray[Any], context: Context) -> NDArray[Any]:
+    """Time runs along a matrix's longer side."""
+    array = np.atleast_1d(array.squeeze())
+    if array.ndim == 2 and array.shape[1] > array.shape[0]:
+        context.warn("The matrix is wider than it is long, so each row was read as a channel.")
+        return array.T
+    return array
