@@ -1,7 +1,8 @@
 """Files as people save them, read as series.
 
 `formats` makes a table of any file. `pipeline` then finds the table's times (`timing`), reads its
-channels (`channels`, `values`), and puts the rows on a regular grid (`timing` again).
+channels (`channels`, `values`, `sentinels`), and puts the rows on a regular grid (`timing` again).
+A plain array needs few of these steps, and goes straight to `untimed`.
 """
 
 from dynascope.reading.document import SeriesDocument

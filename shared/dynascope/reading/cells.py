@@ -90,9 +90,11 @@ def kind_of(cell: str) -> Kind:
         return "time"
     if has_unit(cell):
         return "number"
+    respelled = cell
     for pattern, spelling in _RESPELLINGS:
-        cell = pattern.sub(spelling, cell)
-    return "time" if TIME.fullmatch(cell) else "text"
+        if pattern.search(respelled):
+            respelled = pattern.sub(spelling, respelled)
+    return "time" if respelled != cell and TIME.fullmatch(respelled) else "text"
 
 
 def has_unit(cell: str) -> bool:

@@ -42,7 +42,8 @@ class ReadOptions(Options):
     time_unit: Name | None = Field(
         default=None,
         description="The unit of times that are numbers, such as `kyr` or `s`. `unix_s`, "
-        "`unix_ms`, `unix_us`, `unix_ns` and `excel` turn them into clock times.",
+        "`unix_ms`, `unix_us`, `unix_ns` and `excel` turn them into clock times. For times such "
+        "as `09:30`, `h` or `min` is the unit of the first part.",
     )
     timezone: Name | None = Field(
         default=None,

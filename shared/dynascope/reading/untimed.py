@@ -22,7 +22,7 @@ def is_taken_whole(array: NDArray[Any], options: ReadOptions) -> bool:
 
 def array_reading(array: NDArray[Any], context: Context) -> Reading:
     """A vector, or one row for each time. The array is used up."""
-    data = np.require(np.atleast_2d(array.T), np.float64, "CW")
+    data = np.require(np.atleast_2d(array.T), np.float64, ["C", "W"])
     context.require_shape(*data.T.shape)
     context.limits.require_values(data.size)
     context.note(time_column=None)

@@ -181,3 +181,84 @@ def test_the_json_that_pandas_writes(orient):
     frame = frame if orient == "records" else frame.set_index("time")
     found = series(frame.to_json(orient=orient, date_format="iso"))
     assert (found.values.tolist(), found.time.step) == (frame["x"].tolist(), 600)
+
+
+def long_json(shape, rows):
+    records = [dict(zip(("t", "x", "site"), [*row, "a"], strict=False)) for row in rows]
+    return {
+        "rows": lambda: json.dumps(rows),
+        "tight rows": lambda: json.dumps(rows, separators=",:"),
+        "indented rows": lambda: json.dumps(rows, indent=2),
+        "split": lambda: json.dumps({"columns": ["t", "x"], "data": rows}),
+        "records": lambda: json.dumps(records),
+        "wrapped records": lambda: json.dumps({"tags": ["a"], "data": records}, indent=1),
+        "lines": lambda: "\r\n".join(map(json.dumps, records)),
+    }[shape]()
+
+
+@pytest.mark.parametrize(
+    "shape",
+    ["rows", "tight rows", "indented rows", "split", "records", "wrapped records", "lines"],
+)
+def test_long_json_tables_read_as_short_ones_do(shape):
+    values = [None, *np.random.default_rng(0).normal(size=4_000).tolist(), None, 2]
+    rows = [[2 * index, value] for index, value in enumerate(values)]
+    for last in (2, np.nan):
+        rows[-1][1] = values[-1] = last
+        found = series(long_json(shape, rows))
+        np.testing.assert_array_equal(found.values, np.array(values, float))
+        assert found.time.step == 2
+    for stray in ("oops", True):
+        rows[3_000][1] = stray
+        with pytest.raises(InputError, match="row 3,001"):
+            series(long_json(shape, rows))
+
+
+def test_long_json_rows_must_be_equally_long():
+    rows = [[index, index / 7] for index in range(4_000)]
+    assert series(json.dumps({"values": rows})).values.tolist() == rows
+    with pytest.raises(InputError, match="Row 4,001"):
+        series(json.dumps({"values": [*rows, [1], [1, 2, 3]]}))
+
+
+@pytest.mark.parametrize("late", [{"x": 1, "y": 2}, {"y": 2}])
+def test_a_field_that_first_appears_late_is_read(late):
+    records = [{"t": t} | ({"x": 1} if t < 5_000 else late) for t in range(5_100)]
+    for text in (json.dumps(records), "\n".join(map(json.dumps, records))):
+        assert series(text).channels == ("x", "y")
+
+
+@pytest.mark.parametrize("item", [b"[]", b"{}", b"[[1]]", b"true"])
+def test_much_json_that_is_no_table_is_refused(item):
+    with pytest.raises(InputError, match="not a table"):
+        series(b"[" + b",".join([item] * 1_500_000) + b"]")
+
+
+def test_a_long_json_array_cannot_lack_a_comma():
+    with pytest.raises(InputError, match="not valid"):
+        series("[\n" + "1,\n" * 30_000 + "2\n3\n]")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["time", "x", "y"], *zip(TIMES, VALUES, [None, *VALUES[1:]], strict=True)],
+        [["x", "x"], [1.5, 2], [0.5, 7], [4, 1]],
+        [["x"], [1.5], ["n/a"], [None], [4]],
+        [[], [None, "t", "x"], [None, 0, 2], [None, 1, 7]],
+        [["t", "x"], [0, 2], [1, True], [2, 4]],
+        [["t", "x"], [0, 2], [1, "2.5"], [2, "NA"], [3, 1]],
+        [["time", "x"], *zip(TIMES, VALUES, strict=True), [None, 9]],
+    ],
+)
+def test_a_sheet_reads_alike_whether_it_is_named_or_not(rows):
+    named, found = (reading(workbook(A=rows), sheet=sheet) for sheet in ("A", None))
+    np.testing.assert_array_equal(found.series.data, named.series.data)
+    assert found.series.describe() == named.series.describe()
+    assert found.read_as["header_row"] == named.read_as["header_row"]
+
+
+@pytest.mark.parametrize("rows", [{0: [1], 1_000_000: [1] * 60}, {0: [1] * 9_000, 9_000: [1]}])
+def test_a_sparse_workbook_keeps_to_the_usual_limits(rows):
+    with pytest.raises(TooLargeError):
+        series(workbook(A=rows))

@@ -9,8 +9,6 @@ import re
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import IO, TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
@@ -35,7 +33,7 @@ _READERS = {
     (b"MATLAB 5.0", b"MATLAB 7.3"): "matlab:read_mat",
 }
 _JSON_OPENING = re.compile(
-    rb'(\xef\xbb\xbf)?(\s*(//|```).*\n)*\s*(\{\s*["}/]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN)\s*[,\]]))'
+    rb'(\xef\xbb\xbf)?(\s*(//|```).*\n)*\s*(\{\s*["}/]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|NaN|true|false)\s*[,\]]))'
 )
 _REFUSED = {
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which is never loaded",
@@ -79,9 +77,9 @@ def _dispatch(file: BinaryIO, context: Context) -> Content:
     if not head:
         raise InputError("The file is empty. Send at least one value.")
     if head.startswith(b"\x1f\x8b"):
+        _note_compression("gzip", context)
         _refuse_bomb(file, context)
-        with _unpacked(gzip.GzipFile(fileobj=file), "gzip", context) as content:
-            return _dispatch(content, context)
+        return _read_unpacked(gzip.GzipFile(fileobj=file), context)
     if head.startswith(b"PK\x03\x04"):
         return _read_zip(file, context)
     for magics, reader in _READERS.items():
@@ -110,22 +108,24 @@ def _read_zip(file: BinaryIO, context: Context) -> Content:
         return _read_with("variables:read_npz", archive, context)
     if len(names) > 1:
         raise InputError(f"The archive holds several files: {listed(names)}. Send one of them.")
-    with _unpacked(archive.open(names[0]), "zip", context) as content:
-        return _dispatch(content, context)
+    _note_compression("zip", context)
+    return _read_unpacked(archive.open(names[0]), context)
 
 
-@contextmanager
-def _unpacked(stream: IO[bytes] | gzip.GzipFile, kind: str, context: Context) -> Iterator[BinaryIO]:
-    """The stream's content in a temporary file, so that a bomb is never held in memory."""
+def _note_compression(kind: str, context: Context) -> None:
     if "compression" in context.read_as:
         raise InputError("The file is compressed twice. Compress it once.")
     context.note(compression=kind)
-    with tempfile.TemporaryFile() as content:
+
+
+def _read_unpacked(stream: IO[bytes] | gzip.GzipFile, context: Context) -> Content:
+    """By way of a temporary file, so that a bomb is never held in memory."""
+    with tempfile.TemporaryFile() as file:
         while block := stream.read(_BLOCK):
-            context.limits.require_bytes(content.tell() + len(block))
-            content.write(block)
-        content.flush()
-        yield content
+            context.limits.require_bytes(file.tell() + len(block))
+            file.write(block)
+        file.flush()
+        return _dispatch(file, context)
 
 
 def _refuse_bomb(file: BinaryIO, context: Context) -> None:

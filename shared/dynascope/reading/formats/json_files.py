@@ -1,5 +1,6 @@
 """The shapes of JSON: the series document, records, columns and Prometheus query results."""
 
+from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -27,7 +28,7 @@ def document_table(document: SeriesDocument, context: Context) -> Table:
     if document.kind == "events":
         context.options = context.options.model_copy(update={"kind": "events"})
     values = document.values
-    has_rows = len(values) > 0 and isinstance(values[0], list)
+    has_rows = len(values) > 0 and isinstance(values[0], list | pl.Series)
     columns = _row_columns(values, context) if has_rows else [_column(values).alias("value")]
     if document.channels is not None and len(document.channels) != len(columns):
         raise InputError(
@@ -51,8 +52,10 @@ def document_table(document: SeriesDocument, context: Context) -> Table:
 def _table(found: Any, context: Context) -> Table:
     if isinstance(found, dict):
         return _object_table(found, context)
+    if isinstance(found, pl.Series) and found.dtype == pl.Struct:
+        return Table(named(found.struct.unnest(), found.struct.fields))
     first = found[0] if len(found) else None
-    if isinstance(first, list):
+    if isinstance(first, list | pl.Series):
         return Table(_row_columns(found, context), time_by="values")
     if not isinstance(first, dict):
         return Table([_column(found).alias("value")], time_by=None, marks_missing=True)
@@ -62,7 +65,7 @@ def _table(found: Any, context: Context) -> Table:
         return _prometheus_table(found, context)
     if len(found) == 1 and any(map(_holds_table, first.values())):
         return _object_table(first, context)
-    records = [flattened(record) for record in found]
+    records = [flattened(r) if dict in map(type, r.values()) else r for r in found]
     names = list({name: None for record in records for name in record})
     context.require_shape(len(records), len(names))
     return Table(named((_column([r.get(name) for r in records]) for name in names), names))
@@ -111,6 +114,8 @@ def _holds_table(value: Any) -> bool:
         return any(
             isinstance(item, list | pl.Series) or _holds_table(item) for item in value.values()
         )
+    if isinstance(value, pl.Series):
+        return value.dtype.is_nested()
     return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict | list)
 
 
@@ -122,9 +127,10 @@ def _document(found: dict[str, Any]) -> SeriesDocument:
         if isinstance(value, pl.Series)
         or (key in ("values", "times") and isinstance(value, list) and len(value) > _BATCH)
     }
-    starts = {key: list(value[:100]) for key, value in long.items()}
+    starts = {k: v[:100] if isinstance(v, list) else v[:100].to_list() for k, v in long.items()}
+    fields = dict(islice(found.items(), 100))  # Of so many, most are unknown.
     try:
-        return SeriesDocument.model_validate(found | starts).model_copy(update=long)
+        return SeriesDocument.model_validate(fields | starts).model_copy(update=long)
     except ValidationError as error:
         raise InputError(explain(error.errors())) from None
 
@@ -140,7 +146,8 @@ def _prometheus_table(results: list[dict[str, Any]], context: Context) -> Table:
         labels.pop("__name__", None)
         selector = ",".join(f'{key}="{value}"' for key, value in labels.items())
         name = result["metric"].get("__name__", "") + (f"{{{selector}}}" if selector else "")
-        times, values = _row_columns(result.get("values") or [result["value"]], context)
+        points = result.get("values", [])
+        times, values = _row_columns(points if len(points) else [result["value"]], context)
         columns = {"time": times, "value": values.cast(pl.String), "metric": name or "value"}
         frames.append(pl.DataFrame(columns))
     context.suggest(decimal=".")
@@ -155,6 +162,8 @@ def _equally_long(columns: list[pl.Series], names: list[Any]) -> Table:
 
 def _row_columns(rows: Any, context: Context) -> list[pl.Series]:
     width = len(rows[0])
+    if isinstance(rows, pl.Series) and rows.dtype == pl.Array:
+        return named((rows.arr.get(index) for index in range(width)), [""] * width)
     for index, row in enumerate(rows):
         if not isinstance(row, list) or len(row) != width:
             raise InputError(

@@ -9,38 +9,80 @@ import polars as pl
 import pydantic_core
 
 from dynascope.errors import InputError, TooLargeError
-from dynascope.reading.context import Context
+from dynascope.reading.cells import kind_of
+from dynascope.reading.context import MOST_COLUMNS, Context
+from dynascope.reading.formats.json_arrays import count, parse_array, parse_lines
 
 # The quick parser holds the GIL, so it is given no more than a few hundredths of a second.
 _QUICK_BYTES = 4_000_000
+_STRETCH = 500_000
 _LONG_ARRAY = 50_000
 _LIFTED = "\0array "
+_ROWS_OPEN, _ROWS_CLOSE = re.compile(rb"\[\s*\["), re.compile(rb"\]\s*\]")
 
 
 def parse_json(file: BinaryIO, context: Context) -> Any:
-    """Lists, dicts and values, with a polars column in the place of each long flat list."""
+    """Lists, dicts and values, with a polars column in the place of each long regular list."""
     content = file.read().removeprefix(codecs.BOM_UTF8).strip()
     context.note(format="json")
     end = content.find(b"\n")
     if end > 0 and re.fullmatch(rb"[\]}][\[{]", _around(content, end)):
         context.note(format="jsonl")
+        _require_room(content, context)
+        if len(content) > _LONG_ARRAY and (records := parse_lines(content, context)) is not None:
+            return records
         lines = pl.Series([content.decode()]).str.replace_all(r"\s*\n\s*", ",")
         content = f"[{lines[0]}]".encode()
     content, lifted = _lift_long_arrays(content, context)
-    containers, items = content.count(b"[") + content.count(b"{"), content.count(b",")
+    _require_room(content, context)
+    found = _parsed(content) if len(content) <= _QUICK_BYTES else _parsed_in_turns(content)
+    return _put_back(found, lifted) if lifted else found
+
+
+def _parsed(content: bytes, *, allow_partial: bool = False) -> Any:
+    try:
+        return pydantic_core.from_json(content, allow_partial=allow_partial)
+    except ValueError as error:
+        raise _invalid(error) from None
+
+
+def _parsed_in_turns(content: bytes) -> Any:
+    """Slow, so what is plainly no table is refused first. Each hook lets other threads run."""
+    stretches = range(0, len(content) - _STRETCH, _STRETCH)
+    lacks_digits = any(not re.search(rb"\d", content[at : at + _STRETCH]) for at in stretches)
+    if lacks_digits or _is_no_table(_parsed(content[:_STRETCH], allow_partial=True)):
+        raise InputError(
+            "Most of the JSON is not a table of numbers. Send a list of values, rows or records, "
+            "or one list for each column."
+        )
+    try:
+        return json.loads(content, parse_float=_number, parse_int=_number, object_hook=_same)
+    except ValueError as error:
+        raise _invalid(error) from None
+
+
+def _is_no_table(start: Any) -> bool:
+    """Whether what a text's start breaks off in is a mass of named fields, or of matrices."""
+    if not isinstance(start, dict | list) or not start:
+        return False
+    if len(start) <= MOST_COLUMNS:
+        return _is_no_table(start[next(reversed(start)) if isinstance(start, dict) else -1])
+    if isinstance(start, dict):
+        return kind_of(next(iter(start))) not in ("number", "time")
+    return isinstance(start[0], list) and all(isinstance(item, list | dict) for item in start[0])
+
+
+def _invalid(error: ValueError) -> InputError:
+    return InputError(f"The JSON is not valid: {error}. Mend it and send it again.")
+
+
+def _require_room(content: bytes, context: Context) -> None:
+    containers, items = count(content, "[") + count(content, "{"), count(content, ",")
     if 25 * containers + 10 * items > context.limits.bytes:  # A quarter of their size as objects.
         raise TooLargeError(
             "The JSON has more rows or records than the limit on its size allows. "
             "Send one list for each column, or CSV, or raise the limit."
         )
-    try:
-        if len(content) <= _QUICK_BYTES:
-            found = pydantic_core.from_json(content)
-        else:  # Each call of a Python function lets other threads run.
-            found = json.loads(content, parse_float=_number, parse_int=_number, object_hook=_same)
-    except ValueError as error:
-        raise InputError(f"The JSON is not valid: {error}. Mend it and send it again.") from None
-    return _put_back(found, lifted) if lifted else found
 
 
 def _around(content: bytes, position: int) -> bytes:
@@ -50,47 +92,33 @@ def _around(content: bytes, position: int) -> bytes:
 
 
 def _lift_long_arrays(content: bytes, context: Context) -> tuple[bytes, dict[str, pl.Series]]:
-    """Have polars parse the long flat arrays that are a field's value, or the whole text."""
+    """Have polars parse the long arrays that are a field's value, or the whole text."""
     pieces: list[bytes] = []
     lifted: dict[str, pl.Series] = {}
     done = end = 0
     for _ in range(1_000):
         start = content.find(b"[", end)
-        end = content.find(b"]", start + 1)
-        if start < 0 or end < 0:
+        if start < 0 or not (end := _end_of_array(content, start)):
             break
         if end - start < _LONG_ARRAY or _around(content, start) not in (b":[", b"["):
             continue
-        if (column := _flat_array(content[start + 1 : end], context)) is not None:
+        array = content[start:end]
+        if b"{" in array:
+            _require_room(array, context)
+        if (column := parse_array(array, context)) is not None:
             key = f"{_LIFTED}{len(lifted)}"
             lifted[key] = column
             pieces += [content[done:start], json.dumps(key).encode()]
-            done = end + 1
+            done = end
     return b"".join([*pieces, content[done:]]), lifted
 
 
-def _flat_array(items: bytes, context: Context) -> pl.Series | None:
-    if b"[" in items or b"{" in items:
-        return None
-    count = items.count(b",") + 1
-    context.limits.require_values(count)
-    try:
-        if b'"' in items:
-            if items.count(b'"') != 2 * count:
-                return None
-            return pl.read_json(b'{"items":[' + items + b"]}").to_series().explode()
-        column = pl.read_csv(
-            items.translate(None, b"\r\n\t"),
-            has_header=False,
-            eol_char=",",
-            separator="\0",
-            null_values=["null", " null"] if b"u" in items else None,
-            schema={"items": pl.Float64},
-        ).to_series()
-    except pl.exceptions.PolarsError:
-        return None
-    nulls = items.count(b"null") if column.has_nulls() else 0
-    return column if (len(column), column.null_count()) == (count, nulls) else None
+def _end_of_array(content: bytes, start: int) -> int:
+    """Where an array ends if it is flat or holds flat rows; 0 if it never does."""
+    if not _ROWS_OPEN.match(content, start):
+        return content.find(b"]", start) + 1
+    close = _ROWS_CLOSE.search(content, start)
+    return close.end() if close else 0
 
 
 def _put_back(found: Any, lifted: dict[str, pl.Series]) -> Any:

@@ -1,5 +1,7 @@
 """Excel workbooks."""
 
+import logging
+import re
 import zipfile
 from functools import cache
 from typing import BinaryIO, Literal
@@ -8,22 +10,24 @@ import fastexcel
 import polars as pl
 
 from dynascope.errors import InputError
+from dynascope.reading.cells import kind_of
 from dynascope.reading.context import Context
 from dynascope.reading.formats.layout import body_table, find_layout
+from dynascope.reading.formats.workbook_limits import require_modest
 from dynascope.reading.names import listed, no_such, position_of
-from dynascope.reading.table import Table
+from dynascope.reading.table import Table, named
 
 _HEAD_ROWS = 1_000
-_BLOCK = 1 << 23
-_CELL = r"<(?:\w+:)?c[\s/>]"
-_PROMISED_TEXTS = r"""uniqueCount\s*=\s*["']([0-9]+)"""
-_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+"""
+
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # It reports empty columns.
 
 
 def read_workbook(file: BinaryIO, archive: zipfile.ZipFile, context: Context) -> Table:
-    _require_modest(archive, context)
+    require_modest(archive, context)
     file.seek(0)
     book = fastexcel.read_excel(file.read())
+    if table := _clean_table(book, context):
+        return table
     sheet, texts = _choose_sheet(book, context)
     context.note(format="xlsx", sheet=sheet)
     layout = find_layout(
@@ -45,6 +49,31 @@ def read_workbook(file: BinaryIO, archive: zipfile.ZipFile, context: Context) ->
         else:
             columns[index] = _as_text(number, text)
     return body_table(pl.DataFrame(columns), layout, layout.start + 1, context)
+
+
+def _clean_table(book: fastexcel.ExcelReader, context: Context) -> Table | None:
+    """The quick way, for one sheet of names above dates and numbers. None if it is any other."""
+    if len(book.sheet_names) > 1 or context.options.sheet:
+        return None
+    try:
+        sheet = book.load_sheet(
+            0, header_row=0, skip_rows=0, schema_sample_rows=None, dtype_coercion="strict"
+        )
+    except fastexcel.FastExcelError:
+        return None
+    cells = sheet.to_polars()
+    is_named = all(column.column_name_from == "looked_up" for column in sheet.selected_columns)
+    if not (len(cells) and is_named and all(map(_is_clean, cells))) or cells[:, 0].has_nulls():
+        return None
+    context.note(format="xlsx", sheet=sheet.name, header_row=1)
+    return Table(named(cells, cells.columns), first_row=2)
+
+
+def _is_clean(column: pl.Series) -> bool:
+    """Excel holds a time of day as a moment of its day zero, which is no date."""
+    is_dates = column.dtype == pl.Datetime and not column.has_nulls() and column[0].year > 1900
+    is_name = kind_of(column.name) == "text" and not re.search(r"^['#%/!]|_\d+$", column.name)
+    return is_name and (is_dates or column.dtype == pl.Float64)
 
 
 def _load(
@@ -81,39 +110,3 @@ def _as_text(number: pl.Series, text: pl.Series) -> pl.Series:
     whole, decimals, exponent = parts.struct.unnest()
     exponent = exponent.cast(pl.Int64).fill_null(0) - decimals.str.len_bytes()
     return (whole + decimals + "e" + exponent.cast(pl.String)).fill_null(text).alias(text.name)
-
-
-def _require_modest(archive: zipfile.ZipFile, context: Context) -> None:
-    """The reader fills a sheet's whole rectangle and copies shared text into every cell."""
-    longest_text = shared_cells = 0
-    for member in archive.infolist():
-        rows = height = width = 0
-        with archive.open(member) as content:
-            tail = b""
-            while block := content.read(_BLOCK):
-                xml = pl.Series([(tail + block).decode(errors="replace")])
-                tail = block[-40:]
-                if "sharedstrings" in member.filename.lower():
-                    texts = xml.str.split("si>").explode().str.len_bytes()
-                    promised = xml.str.extract(_PROMISED_TEXTS).cast(pl.Float64).fill_null(0)
-                    context.limits.require_values(promised[0])
-                    longest_text = max(longest_text, texts.sort()[-1])
-                elif xml.str.contains(_CELL)[0]:
-                    cells = xml.str.split("row>").explode().str.count_matches(_CELL)
-                    last_row, last_column = _farthest_cell(xml)
-                    rows += len(cells)
-                    height, width = max(height, last_row), max(width, last_column, cells.sort()[-1])
-                    shared_cells += xml.str.count_matches(r"""t\s*=\s*["']s["']""")[0]
-                    context.require_shape(max(height, rows - 1), width)
-    context.limits.require_bytes(longest_text * shared_cells / 8)
-
-
-def _farthest_cell(xml: pl.Series) -> tuple[int, int]:
-    references = xml.str.extract_all(_REFERENCE).explode().str.strip_chars_start(" \t\r\nr=")
-    references = references.str.slice(1).str.to_uppercase().drop_nulls()
-    rows = references.str.strip_chars_start("ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pl.Float64)
-    columns = [
-        sum(26**place * (ord(letter) - ord("@")) for place, letter in enumerate(letters[:-9:-1]))
-        for letters in references.str.strip_chars_end("0123456789").unique()
-    ]
-    return int(rows.to_numpy().clip(max=1e18).max(initial=0)), max(columns, default=0)

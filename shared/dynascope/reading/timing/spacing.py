@@ -1,5 +1,6 @@
 """The regular grid that times in order lie on, despite gaps, jitter and rounding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,8 @@ def typical_gap(times: NDArray[Any]) -> float:
 def quantile(gaps: NDArray[Any], share: float) -> float:
     """The lower quantile. NumPy's own costs several times as much, and imports `numpy.ma`."""
     rank = int(share * (len(gaps) - 1))
+    if np.count_nonzero(gaps == (least := gaps.min())) > rank:
+        return float(least)
     return float(np.partition(gaps, rank)[rank])
 
 
@@ -100,10 +103,10 @@ def rounded(number: float, digits: int) -> float:
     return float(f"{number:.{digits}g}")
 
 
-def _roundings(step: float) -> list[float]:
+def _roundings(step: float) -> Iterator[float]:
     """Steps near this one, the roundest first. A round rate, such as 256 Hz, counts too."""
-    near = [s for d in range(1, 18) for s in (rounded(step, d), 1 / rounded(1 / step, d))]
-    return [s for s in dict.fromkeys(near) if abs(s - step) < step / 10]
+    near = (s for d in range(1, 18) for s in (rounded(step, d), 1 / rounded(1 / step, d)))
+    return (s for s in near if abs(s - step) < step / 10)
 
 
 def _single_step(gaps: NDArray[np.float64]) -> float:
@@ -125,7 +128,8 @@ def _phase(positions: NDArray[np.float64]) -> tuple[float, float]:
 def _slots_by_phase(elapsed: NDArray[np.float64], step: float) -> NDArray[np.float64] | None:
     """For a steady timer whose samples are each a little early or late."""
     needed = min(0.4 + 1.5 / np.sqrt(len(elapsed)), 0.9)
-    phases = {candidate: _phase(elapsed / candidate) for candidate in _roundings(step)[:12]}
+    candidates = list(dict.fromkeys(_roundings(step)))[:12]
+    phases = {candidate: _phase(elapsed / candidate) for candidate in candidates}
     step, (phase, closeness) = max(phases.items(), key=lambda found: found[1][1])
     slots = np.rint(elapsed / step - phase)
     is_clear = closeness >= needed and np.abs(elapsed / step - phase - slots).max() < 0.45

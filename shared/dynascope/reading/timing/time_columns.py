@@ -144,6 +144,8 @@ def _date_column(columns: list[pl.Series]) -> pl.Series | None:
     """Of several, the first that varies freely: a query's start and stop are not the time."""
     shapes = [_shape(column) for column in columns]
     dated = [column for column, shape in zip(columns, shapes, strict=True) if shape == "date"]
+    if len(dated) == 1:
+        return dated[0]
     if dated:
         dated = dated[:1] + [c for c in dated[1:] if not _DOTTED_CLOCK.fullmatch(str(c[0]))]
         counts = [sample_of(column).n_unique() for column in dated]
@@ -160,10 +162,10 @@ def _finest(
     """Dates that repeat yield to a column of Unix times that tells their rows apart."""
     if dates is None:
         return None
-    needed = 2 * dates.head(1_000).n_unique()
     named = (c for c in columns if name_rank(c.name) == _CERTAIN and c.name != dates.name)
-    finer = (c for c in named if c.head(1_000).n_unique() >= needed and holds_numbers(c, context))
-    return next((column for column in finer if _is_timestamps(column, table, context)), dates)
+    finer = (c for c in named if c.head(1_000).n_unique() >= 2 * dates.head(1_000).n_unique())
+    numbers = (column for column in finer if holds_numbers(column, context))
+    return next((column for column in numbers if _is_timestamps(column, table, context)), dates)
 
 
 def _number_column(columns: list[pl.Series], table: Table, context: Context) -> pl.Series | None:
