@@ -1,6 +1,7 @@
 """Finding and removing the trend and the season of one channel, which may have holes."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import scipy
@@ -44,22 +45,7 @@ def without_season(values: Floats, period: float) -> Floats:
     places = np.flatnonzero(~np.isnan(values))
     if len(places) == 0:
         return values
-    phases = places.astype(np.float64) % period
-    whole = period == int(period)
-    slots = int(period) if whole else max(math.ceil(period), min(256, len(places) // 50))
-    slot = (
-        np.rint(phases).astype(np.int64) if whole else (phases * slots // period).astype(np.int64)
-    )
-    counts = np.bincount(slot)
-    seen = counts > 0
-
-    def slot_means(quantity: Floats) -> Floats:
-        return np.bincount(slot, quantity)[seen] / counts[seen]
-
-    def cycle(quantity: Floats) -> Floats:
-        if whole:
-            return (np.bincount(slot, quantity) / np.maximum(counts, 1))[slot]
-        return np.interp(phases, slot_means(phases), slot_means(quantity), period=period)
+    cycle = (_whole_cycle if period == int(period) else _interpolated_cycle)(places, period)
 
     def acyclic(quantity: Floats) -> Floats:
         rest = quantity - cycle(quantity)
@@ -72,6 +58,29 @@ def without_season(values: Floats, period: float) -> Floats:
     result = values.copy()
     result[places] = level + rest + slope * (ramp - ramp_rest)
     return result
+
+
+def _whole_cycle(places: Integers, period: float) -> Callable[[Floats], Floats]:
+    """What gives each of `places` the mean of a quantity at its phase."""
+    phases = places % int(period)
+    counts = np.maximum(np.bincount(phases), 1)
+    return lambda quantity: (np.bincount(phases, quantity) / counts)[phases]
+
+
+def _interpolated_cycle(places: Integers, period: float) -> Callable[[Floats], Floats]:
+    """Likewise where no phase recurs: the means of slots of phases are joined by lines."""
+    phases = places % period
+    slots = (phases * max(math.ceil(period), min(256, len(places) // 50)) // period).astype(int)
+    counts = np.bincount(slots)
+    seen = np.flatnonzero(counts)
+    ring = np.r_[seen[-1], seen, seen[0]]
+
+    def means(quantity: Floats) -> Floats:
+        return np.bincount(slots, quantity)[ring] / counts[ring]
+
+    centres = means(phases)
+    centres[[0, -1]] += -period, period
+    return lambda quantity: np.interp(phases, centres, means(quantity))
 
 
 def find_season(values: Floats) -> float | None:
@@ -149,11 +158,13 @@ def _around(amplitudes: Floats, places: Integers) -> tuple[Floats, Floats, Float
 
 def _exact_top(tapered: Floats, cycles: float) -> float:
     """The top of the line near `cycles`, measured directly: holes change a line's shape."""
-    turn = 2 * np.pi * np.arange(len(tapered)) / len(tapered)
-    below, centre, above = (
-        math.hypot(tapered @ np.cos(near * turn), tapered @ np.sin(near * turn))
-        for near in (cycles - _NUDGE, cycles, cycles + _NUDGE)
-    )
+    # Folded into a square, the series needs a wave's value only at each row and each column.
+    side = math.isqrt(len(tapered)) + 1
+    square = np.pad(tapered, (0, side**2 - len(tapered))).reshape(side, side)
+    near = cycles + _NUDGE * np.arange(-1, 2)
+    turns = np.outer(np.arange(side), 2 * np.pi * near / len(tapered))
+    rows = square @ np.cos(turns) + 1j * (square @ np.sin(turns))
+    below, centre, above = np.abs((rows * np.exp(1j * side * turns)).sum(axis=0)).tolist()
     bend = 2 * centre - below - above
     shift = _NUDGE * (above - below) / (2 * bend) if bend > 0 else 0.0
     return min(cycles + float(np.clip(shift, -0.5, 0.5)), len(tapered) / 2)
