@@ -69,7 +69,7 @@ def _whole_cycle(places: Integers, period: float) -> Callable[[Floats], Floats]:
 
 def _interpolated_cycle(places: Integers, period: float) -> Callable[[Floats], Floats]:
     """Likewise where no phase recurs: the means of slots of phases are joined by lines."""
-    phases = places % period
+    phases = places.astype(np.float64) % period
     slots = (phases * max(math.ceil(period), min(256, len(places) // 50)) // period).astype(int)
     counts = np.bincount(slots)
     seen = np.flatnonzero(counts)
