@@ -59,8 +59,10 @@ class Iaaft:
 
     def _iterate(self, keys: IntegerRows) -> Iterator[tuple[int, Integers]]:
         """Each row's number and final keys, as it ends. A key ends with the position of a rank."""
-        rows, errors = np.arange(len(keys)), np.full(len(keys), np.inf)
-        current, stalled = np.empty(keys.shape, np.float32), np.empty(len(keys), bool)
+        rows: Integers = np.arange(len(keys))
+        errors: Floats = np.full(len(keys), np.inf)
+        stalled = np.empty(len(keys), bool)
+        current: NDArray[Any] = np.empty(keys.shape, np.float32)
         spectra: NDArray[Any] = np.empty((len(keys), len(self._amplitudes)), np.complex64)
         for _round in range(self._rounds):
             _place(self._levels, keys, current)
@@ -70,9 +72,9 @@ class Iaaft:
                 break
             if ended:
                 yield from zip(rows[stalled], keys[stalled], strict=True)
-                rows, errors, keys, spectra = (
-                    each[~stalled] for each in (rows, errors, keys, spectra)
-                )
+                going = ~stalled
+                rows, errors = rows[going], errors[going]
+                keys, spectra = keys[going], spectra[going]
                 current, stalled = current[ended:], stalled[ended:]
             np.fft.irfft(spectra, keys.shape[1], out=current)
             _make_keys(current.view(np.int32), keys)

@@ -15,6 +15,7 @@ LagRule = Literal["autocorrelation", "steepest_fall", "no_cycle"]
 _MOST_DIRECT_LAGS = 128
 # The variogram is taken from this many blocks of this many pairs, spread over the series.
 _BLOCKS, _BLOCK = 256, 128
+# Its lags are these scales, six to an octave, rounded.
 _SCALES = 2 ** np.arange(0, 40, 1 / 6)
 _LAGS = np.unique(np.rint(_SCALES).astype(np.int64))
 # Estimates count as clear of chance at this many standard errors.
@@ -44,8 +45,7 @@ def choose_lag(values: Floats) -> LagChoice:
     centred = _Centred(values)
     if centred.count < 4 or centred.variance == 0:
         return LagChoice(1, "no_cycle")
-    first = centred.autocorrelation(1)[1]
-    if first <= 0:
+    if centred.autocorrelation(1)[1] <= 0:
         return LagChoice(1, "autocorrelation")
 
     fall = _steepest_fall(values)
@@ -63,14 +63,13 @@ def autocorrelation(values: Floats, max_lag: int) -> Floats:
 
     Pairs that touch a hole are left out; a lag that has no pair left is NaN.
     """
-    return _Centred(values).autocorrelation(max_lag)
+    return _Centred(for_kernels(values)).autocorrelation(max_lag)
 
 
 class _Centred:
     """A channel less its mean, with zeros in its holes so that they add nothing to a sum."""
 
     def __init__(self, values: Floats) -> None:
-        values = for_kernels(values)
         self.values, self.count = _centre(values)
         self.present = (~np.isnan(values)).astype(np.float64) if self.count < len(values) else None
         self.variance = _direct_products(self.values, 0, 0)[0] / max(self.count, 1)
@@ -164,12 +163,16 @@ def _peak_slopes(lags: Integers, variogram: Floats, pairs: Floats) -> Floats:
 @reordering_kernel
 def _centre(values: Floats) -> tuple[Floats, int]:
     """The values less their mean, with 0 for a hole; and how many are not holes."""
+    base = 0.0  # The sum is taken from one of the values, lest an offset use up its digits.
+    for base in values:
+        if base == base:
+            break
     count, total = 0, 0.0
     for i in range(len(values)):
         present = values[i] == values[i]
         count += present
-        total += values[i] if present else 0.0
-    centred, mean = np.empty(len(values)), total / count
+        total += values[i] - base if present else 0.0
+    centred, mean = np.empty(len(values)), base + total / count
     for i in range(len(values)):
         centred[i] = values[i] - mean if values[i] == values[i] else 0.0
     return centred, count

@@ -67,7 +67,7 @@ def _quarter_cycle(values: Floats) -> int:
     """Roughly the automatic lag: half the mean time between crossings of the median."""
     start = values[:10_000]
     start = start[~np.isnan(start)]
-    crossings = np.count_nonzero(np.diff(start > np.median(start))) if start.size else 0
+    crossings = int(np.diff(start > np.median(start)).sum()) if start.size else 0
     return max(1, len(start) // (2 * crossings + 1))
 
 

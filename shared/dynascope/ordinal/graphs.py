@@ -49,6 +49,6 @@ def degree_sums(
         degrees[sources[edge]] += self_loops or sources[edge] != targets[edge]
     total = squares = 0
     for degree in degrees:
-        total += degree
-        squares += degree * degree
+        total += int(degree)
+        squares += int(degree * degree)
     return total, squares

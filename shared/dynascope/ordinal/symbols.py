@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dynascope.arrays import Floats, IntegerRows, Integers, for_kernels
 from dynascope.kernel import kernel
@@ -49,10 +48,8 @@ def code_batches(values: Floats, dimension: int, lag: int) -> Iterator[Batch]:
     for start, samples in _stretches(values, dimension, lag):
         codes = np.empty(len(samples) - overhang, np.int64)
         scratch = np.empty(min(len(codes), max(_BLOCK, 4 * overhang)) + overhang, np.uint8)
-        irregular = _encode(samples, int(dimension), int(lag), codes, scratch)
-        if irregular:
-            codes[_touch_holes(samples, dimension, lag)] = HOLE
-        yield Batch(start, codes, irregular)
+        may_have_ties = _encode(samples, int(dimension), int(lag), codes, scratch)
+        yield Batch(start, codes, may_have_ties)
 
 
 def count_tied(values: Floats, dimension: int, lag: int) -> int:
@@ -60,10 +57,11 @@ def count_tied(values: Floats, dimension: int, lag: int) -> int:
     count = 0
     for _, samples in _stretches(values, dimension, lag):
         # A longer window is tied if either shorter one within it is, or if its ends are equal.
-        tied = np.zeros(len(samples), bool)
+        tied, touched = np.zeros(len(samples), bool), np.isnan(samples)
         for reach in range(lag, dimension * lag, lag):
             tied = tied[:-lag] | tied[lag:] | (samples[:-reach] == samples[reach:])
-        count += int(np.count_nonzero(tied & ~_touch_holes(samples, dimension, lag)))
+            touched = touched[:-lag] | touched[lag:]
+        count += int(np.count_nonzero(tied & ~touched))
     return count
 
 
@@ -86,25 +84,16 @@ def _stretches(values: Floats, dimension: int, lag: int) -> Iterator[tuple[int, 
         yield start, values[start : start + size + overhang]
 
 
-def _touch_holes(samples: Floats, dimension: int, lag: int) -> NDArray[np.bool_]:
-    touched = np.isnan(samples)
-    if not touched.any():
-        return touched[(dimension - 1) * lag :]
-    for _ in range(dimension - 1):
-        touched = touched[:-lag] | touched[lag:]
-    return touched
-
-
 @kernel
 def _encode(samples: Floats, dimension: int, lag: int, codes: Integers, greater: Integers) -> bool:
-    """Fill `codes`, and say whether any two compared values were equal or missing.
+    """Fill `codes`, and say whether any two compared values were equal.
 
     After round m, `greater[t]` counts the values above sample t among the next m, `lag` apart.
     That is one digit of the code of an earlier window, so windows share their comparisons: each
     costs `dimension` of them, not its square.
     """
     overhang = (dimension - 1) * lag
-    irregular = 0
+    ties = 0
     for start in range(0, len(codes), len(greater) - overhang):
         block = codes[start : start + len(greater) - overhang]
         earlier = samples[start:]
@@ -116,7 +105,20 @@ def _encode(samples: Floats, dimension: int, lag: int, codes: Integers, greater:
             for t in range(len(block) + overhang - m * lag):
                 rise = later[t] - earlier[t]
                 greater[t] = (rise > 0) + (greater[t] if m > 1 else 0)
-                irregular += not abs(rise) > 0
+                ties += rise == 0
             for i in range(len(block)):
                 block[i] = digits[i] * weight + (block[i] if m > 1 else 0)
-    return irregular != 0
+        _mark_holes(earlier[: len(block) + overhang], lag, block)
+    return ties != 0
+
+
+@kernel
+def _mark_holes(samples: Floats, lag: int, codes: Integers) -> None:
+    overhang, holes = len(samples) - len(codes), 0
+    for t in range(len(samples)):  # Counting is far faster than looking at each in turn.
+        holes += np.isnan(samples[t])
+    for t in range(len(samples) if holes else 0):
+        if np.isnan(samples[t]):
+            for start in range(t - overhang, t + 1, lag):
+                if 0 <= start < len(codes):
+                    codes[start] = HOLE

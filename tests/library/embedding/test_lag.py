@@ -27,6 +27,13 @@ def test_autocorrelation_averages_the_pairs_that_are_there(max_lag, missing):
     np.testing.assert_allclose(autocorrelation(values, max_lag), expected, atol=1e-12)
 
 
+def test_a_huge_offset_leaves_the_autocorrelation_alone():
+    values = np.r_[np.nan, np.tile(WAVE, 300)] + 1e12
+    np.testing.assert_allclose(
+        autocorrelation(values, 30), autocorrelation(values - 1e12, 30), atol=1e-6
+    )
+
+
 def test_a_flow_gets_the_first_zero_of_its_autocorrelation():
     values = system("rossler", a=0.42, step=0.2)
     assert choose_lag(values) == (8, "autocorrelation")
