@@ -1,6 +1,7 @@
 """The `tensor_fit` analysis."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,19 +14,20 @@ from dynascope.execution import stage
 from dynascope.parameters import Auto, Seed
 from dynascope.series import Series
 from dynascope.tensor.fit_result import Fit
-from dynascope.tensor.forecasting.rehearsal import calibrate
+from dynascope.tensor.forecasting.calibration import calibrate
 from dynascope.tensor.grid import MOST_BINS, complete
 from dynascope.tensor.judging.judge import Judge
 from dynascope.tensor.judging.split import Split
 from dynascope.tensor.maps.cell_maps import LONGEST_DELAY
 from dynascope.tensor.maps.season import LONGEST_PERIOD
-from dynascope.tensor.model import Method, Model
+from dynascope.tensor.model import Law, Method, Model
 from dynascope.tensor.motifs import commonest_motifs
-from dynascope.tensor.regenerating.growing import habits_of
+from dynascope.tensor.regenerating.growing import habits_of, holds_up
+from dynascope.tensor.regenerating.habits import Habits
 from dynascope.tensor.relational.ants import AntOptions
 from dynascope.tensor.relational.tensor import LONGEST_GAP, LONGEST_PATTERN, Tensor
 from dynascope.tensor.search.doubts import about_holes, about_winner
-from dynascope.tensor.search.periods import Periods
+from dynascope.tensor.search.recipes import Recipe
 from dynascope.tensor.search.request import Request, Search
 from dynascope.tensor.search.trials import BUDGETS, Trial, first_sound, most_faithful
 
@@ -141,23 +143,26 @@ def tensor_fit(
     split = Split.spread_over(_recent(series.data, budget.samples))
     trials: list[Trial] = []
     winner, stretch = None, np.ones((0, 0))
+
+    @cache
+    def fitted(recipe: Recipe) -> tuple[Law, Habits]:
+        law = request.fit(recipe, series.data)
+        return law, habits_of(law, series.data)
+
     if search != "none" and split.usable:
         judge = Judge(split, series, seed, budget.origins)
-        with stage(0, 0.8):
-            winner, trials = _search(request, judge)
-        with stage(0.8, 0.85):
-            recipe, stretch = winner.recipe, calibrate(winner.law, split, budget.origins, seed)
-    elif request.is_tensor:
-        recipe = request.tensor_recipes()[0]
+        with stage(0, 0.75):
+            winner, trials = _search(request, judge, lambda own: holds_up(*fitted(own), seed))
+        recipe = winner.recipe
+        with stage(0.75, 0.85):
+            refit = partial(request.fit, recipe)
+            stretch = calibrate(winner.law, refit, split, budget.origins, seed)
     else:
-        recipe = request.rival_recipes(split.data, Periods())[0]
-        recipe = recipe.with_noise(1.0) if recipe.noise is None else recipe
+        recipe = request.first_recipe(split.data)
 
     with stage(0.85, 1):
-        law = request.fit(recipe, series.data)
-    model = Model(
-        recipe.method, series.channels, series.time, law, habits_of(law, series.data), stretch
-    )
+        law, habits = fitted(recipe)
+    model = Model(recipe.method, series.channels, series.time, law, habits, stretch)
     return Fit(
         model=model,
         size=model.size,
@@ -189,8 +194,10 @@ def _recent(data: FloatRows, samples: int) -> FloatRows:
     return np.ascontiguousarray(data[:, start + int(whole[start:].argmax()) : stop])
 
 
-def _search(request: Request, judge: Judge) -> tuple[Trial, list[Trial]]:
+def _search(
+    request: Request, judge: Judge, lasts: Callable[[Recipe], bool]
+) -> tuple[Trial, list[Trial]]:
     if request.is_tensor:
         return first_sound(request.tensor_recipes(), request.fit, judge)
     recipes = request.rival_recipes(judge.split.data, judge.periods)
-    return most_faithful(recipes, request.fit, judge, BUDGETS[request.search].finalists)
+    return most_faithful(recipes, request.fit, judge, BUDGETS[request.search].finalists, lasts)

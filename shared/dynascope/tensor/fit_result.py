@@ -13,7 +13,6 @@ from dynascope.tensor.fidelity import Fidelity
 from dynascope.tensor.figures import draw_fidelity, draw_motifs
 from dynascope.tensor.model import Model
 from dynascope.tensor.motifs import Motif
-from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.search.trials import Candidate
 
 _NAMES = {"count": "a counted tensor", "ants": "a tensor filled by ants", "cell_maps": "cell maps"}
@@ -35,9 +34,7 @@ class Fit(Result):
     candidates: list[Candidate] = Field(exclude=True)
 
     def summary(self) -> list[str]:
-        law = self.model.law
-        seasonal = not isinstance(law, Tensor) and law.season
-        kind = _NAMES[self.model.method] + (" around a season" if seasonal else "")
+        kind = _NAMES[self.model.method] + (" around a season" if self.model.law.season else "")
         first = f"The model is {kind}, and stores {self.size:,} numbers."
         return [first, *(self.fidelity.summary() if self.fidelity else [])]
 

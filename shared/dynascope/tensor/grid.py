@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from dynascope.arrays import FloatRows
+from dynascope.arrays import FloatRows, for_kernels
+from dynascope.kernel import kernel
 from dynascope.series import SMALLEST_SPREAD
 from dynascope.tensor.stored import CodeRows, Codes, Piece, Vector, require
 
@@ -41,22 +42,26 @@ class Grid(Piece):
 
     def quantise(self, data: FloatRows) -> CodeRows:
         """Each value's bin, or `HOLE`. Values beyond the grid take its outer bins."""
-        position = data - self.low[:, np.newaxis]
-        position *= (self.bins / (self.high - self.low))[:, np.newaxis]
-        np.clip(position, 0, self.bins - 1, out=position)
-        return np.fmax(position, HOLE, out=position).astype(np.int32)
+        quantised = np.empty(data.shape, np.int32)
+        scales = self.bins / (self.high - self.low)
+        for values, low, scale, bins in zip(data, self.low, scales, quantised, strict=True):
+            _quantise(for_kernels(values), low, scale, self.bins - 1.0, bins)
+        return quantised
 
     def occupied(self, data: FloatRows) -> tuple[Codes, CodeRows]:
         """Number the occupied cells: each time's symbol or `HOLE`, and each symbol's bins."""
         quantised = self.quantise(data)
-        present = quantised.min(axis=0) >= 0
-        quantised = quantised if present.all() else quantised[:, present]
-        cells = np.zeros((1, 0), np.int32)
-        numbers = np.zeros(1, np.int32)
-        for channel in quantised:
-            keys = numbers.astype(np.int64) * self.bins + channel
-            distinct, numbers = rank(keys, len(cells) * self.bins)
+        present = None if quantised.min() >= 0 else quantised.min(axis=0) >= 0
+        first, *others = quantised if present is None else quantised.compress(present, axis=1)
+        distinct, numbers = rank(first, self.bins)
+        cells = distinct[:, np.newaxis]
+        for channel in others:
+            distinct, numbers = rank(
+                numbers * np.int64(self.bins) + channel, len(cells) * self.bins
+            )
             cells = np.column_stack([cells[distinct // self.bins], distinct % self.bins])
+        if present is None:
+            return numbers, cells.astype(np.int32)
         symbols = np.full(present.size, HOLE, np.int32)
         symbols[present] = numbers
         return symbols, cells.astype(np.int32)
@@ -67,7 +72,7 @@ def complete(data: FloatRows) -> NDArray[np.bool]:
     return np.asarray(~np.isnan(data).any(axis=0))
 
 
-def rank(keys: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], Codes]:
+def rank(keys: NDArray[Any], bound: int) -> tuple[NDArray[np.int64], Codes]:
     """The distinct keys in order, and each key's place among them. All are below `bound`."""
     if bound > 16 * keys.size:
         distinct, places = np.unique(keys, return_inverse=True)
@@ -83,3 +88,10 @@ def rank(keys: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], Codes]
 def sums_by(groups: NDArray[Any], columns: FloatRows, count: int) -> FloatRows:
     """One row for each of `count` groups, with the sum of each of `columns` over its members."""
     return np.column_stack([np.bincount(groups, column, count) for column in columns])
+
+
+@kernel
+def _quantise(values: Vector, low: float, scale: float, last: float, bins: Codes) -> None:
+    for time in range(values.size):
+        position = (values[time] - low) * scale
+        bins[time] = HOLE if np.isnan(position) else min(max(position, 0.0), last)

@@ -17,6 +17,7 @@ from dynascope.tensor.stored import Matrix, Piece, require
 from dynascope.time_axis import TimeAxis
 
 Method = Literal["count", "ants", "cell_maps"]
+Law = Tensor | CellMaps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +37,7 @@ class Model(Stored):
     method: Method
     channels: tuple[str, ...]
     time: TimeAxis
-    law: Tensor | CellMaps
+    law: Law
     habits: Habits
     stretch: Matrix = field(default_factory=lambda: np.ones((0, 0)))
 
@@ -51,7 +52,7 @@ class Model(Stored):
     @property
     def span(self) -> Grid:
         """The range of the series that the model was fitted to."""
-        season = None if isinstance(self.law, Tensor) else self.law.season
+        season = self.law.season
         return season.span if season else self.law.grid
 
     @property
@@ -66,7 +67,7 @@ class Model(Stored):
     @property
     def origin_seconds(self) -> float:
         """Roughly what it costs to set out from one more origin, and to find its season's phase."""
-        season = None if isinstance(self.law, Tensor) else self.law.season
+        season = self.law.season
         if not season:
             return 1e-6 + 2e-9 * self.law.memory * len(self.channels)
         lookback = 300 + 2 * max(season.period, self.law.memory)
@@ -108,7 +109,7 @@ class _State(Piece):
     method: Method
     channels: tuple[str, ...]
     time: TimeAxis
-    law: Annotated[Tensor | CellMaps, Field(discriminator="family")]
+    law: Annotated[Law, Field(discriminator="family")]
     habits: Habits
     stretch: Matrix
 

@@ -8,8 +8,9 @@ from dynascope.embedding.lag import choose_lag
 from dynascope.errors import InputError
 from dynascope.result import Part
 from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.model import Law
 from dynascope.tensor.relational.counting import count_tensor
-from dynascope.tensor.relational.tensor import LONGEST_GAP, Tensor
+from dynascope.tensor.relational.tensor import LONGEST_GAP
 from dynascope.time_axis import TimeAxis
 
 _BINS, _LENGTH = 6, 5
@@ -22,9 +23,7 @@ class Motif(Part):
     share: float = Field(description="Its share of all windows of its pattern.")
 
 
-def commonest_motifs(
-    law: Tensor | CellMaps, data: FloatRows, count: int, time: TimeAxis
-) -> list[Motif]:
+def commonest_motifs(law: Law, data: FloatRows, count: int, time: TimeAxis) -> list[Motif]:
     """A tensor's heaviest entries. Cell maps keep no counts, so a coarse tensor stands in."""
     if not count:
         return []

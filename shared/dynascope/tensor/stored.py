@@ -25,6 +25,7 @@ Matrices = Annotated[NDArray[np.float64], PlainValidator(partial(_checked, np.fl
 Codes = Annotated[NDArray[np.int32], PlainValidator(partial(_checked, np.int32, 1))]
 CodeRows = Annotated[NDArray[np.int32], PlainValidator(partial(_checked, np.int32, 2))]
 Times = NDArray[np.int64]
+Paths = NDArray[np.float64]  # by origin, path, step and channel
 
 
 class Piece(BaseModel):

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
 from dynascope.execution import parallel_map
-from dynascope.tensor.maps.cell_maps import CellMaps
-from dynascope.tensor.maps.map_paths import Paths, map_sampler
+from dynascope.tensor.maps.map_paths import map_sampler
+from dynascope.tensor.model import Law
 from dynascope.tensor.relational import walks
 from dynascope.tensor.relational.tensor import Tensor
-from dynascope.tensor.stored import Matrices, Matrix, Times, Vector
+from dynascope.tensor.stored import Matrices, Matrix, Paths, Times, Vector
 
 _LONGEST_LEAD = 1_024
 _CHUNK_NUMBERS = 1 << 19
@@ -34,12 +34,12 @@ class Outlook(NamedTuple):
         return needed
 
 
-def usual_paths(law: Tensor | CellMaps) -> int:
+def usual_paths(law: Law) -> int:
     return 16 if isinstance(law, Tensor) else 64
 
 
 def look_ahead(
-    law: Tensor | CellMaps,
+    law: Law,
     data: FloatRows,
     origins: Times,
     horizon: int,
@@ -54,10 +54,9 @@ def look_ahead(
     All origins share their random draws, so that none's forecast depends on the others.
     """
     data = data[:, : origins.max()]
-    # Holes just before an origin are steps to be sampled too, and widen its interval.
-    last_seen = np.maximum.accumulate(np.arange(1, data.shape[1] + 1) * ~np.isnan(data).all(axis=0))
-    leads = np.minimum(origins - np.maximum(last_seen[origins - 1], 1), _LONGEST_LEAD)
-    sample = _sampler(law, data, (int(leads.max()) + horizon, paths, len(data)), seed)
+    leads = _leads(data, origins)
+    shape = (int(leads.max()) + horizon, paths, len(data))
+    sample = _sampler(law, data, int((origins - leads).min()), shape, seed)
 
     def run(own: Times) -> Outlook:
         steps = leads[own, np.newaxis] + np.arange(horizon)
@@ -91,29 +90,45 @@ def joined(parts: list[Outlook], groups: list[Times]) -> Outlook:
     return Outlook(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
 
 
-def upper_quantile(values: Matrices, level: float, axis: int = 1) -> Matrix:
+def upper_quantile(values: Matrices, level: float | Matrix, axis: int = 1) -> Matrix:
     """What one more value would stay below with chance `level`. NaN is left out, or is all."""
     known = (~np.isnan(values)).sum(axis=axis, keepdims=True)
     rank = np.minimum(np.ceil(level * (known + 1)), known).astype(int) - 1
     return np.take_along_axis(np.sort(values, axis=axis), rank, axis=axis).squeeze(axis)
 
 
+def _leads(data: FloatRows, origins: Times) -> Times:
+    """The holes just before each origin. They are steps to be sampled too, and widen intervals."""
+    if not np.isnan(data[0, origins - 1]).any():
+        return np.zeros_like(origins)
+    first = max(0, origins.min() - _LONGEST_LEAD)
+    seen = np.append(0, first + np.flatnonzero(~np.isnan(data[:, first:]).all(axis=0)))
+    last_seen = seen[seen.searchsorted(origins) - 1]
+    return np.minimum(origins - 1 - last_seen, _LONGEST_LEAD)
+
+
 def _sampler(
-    law: Tensor | CellMaps, data: FloatRows, shape: tuple[int, int, int], seed: int
+    law: Law,
+    data: FloatRows,
+    first_origin: int,
+    shape: tuple[int, int, int],
+    seed: int,
 ) -> Callable[[Times, int, bool], Paths]:
     """Paths from given origins, for a number of steps: sampled ones, or the one likeliest."""
     # At each step the paths share out the quantiles evenly, which steadies their mean.
     ranks = np.random.default_rng(seed).random(shape).argsort(axis=1).transpose(1, 0, 2)
     shares = (ranks + 0.5) / len(ranks)
     if isinstance(law, Tensor):
-        symbols = law.symbols_of(data)
+        start = max(0, first_origin - law.memory)
+        symbols, draws = law.symbols_of(data[:, start:]), shares[..., 0]
         return lambda origins, steps, greedy: walks.sample_paths(
-            law, symbols, origins, shares[: 1 if greedy else None, :steps, 0].copy(), greedy
+            law, symbols, origins - start, draws[: 1 if greedy else None, :steps].copy(), greedy
         )
-    follow, shocks = map_sampler(law, data), law.shocks_for(scipy.special.ndtri(shares))
+    follow = map_sampler(law, data, first_origin)
+    shocks = law.shocks_for(scipy.special.ndtri(shares))
     shocks -= shocks.mean(axis=0)
     return lambda origins, steps, greedy: follow(
-        origins, np.zeros((1, steps, len(data))) if greedy else shocks[:, :steps].copy()
+        origins, np.zeros((1, steps, len(data))) if greedy else shocks[:, :steps]
     )
 
 
@@ -128,7 +143,7 @@ def _chunks(leads: Times, horizon: int, width: int) -> list[Times]:
 
 
 def _quantiles(paths: Paths, level: float) -> list[Matrices]:
-    ordered, count = np.sort(np.moveaxis(paths, 1, -1).copy()), paths.shape[1]
+    ordered, count = np.sort(np.ascontiguousarray(np.moveaxis(paths, 1, -1))), paths.shape[1]
     places = (np.array([1 - level, 1, 1 + level]) / 2 * count - 0.5).clip(0, count - 1)
     sides = ((ordered[..., int(p)], ordered[..., int(np.ceil(p))], p % 1) for p in places)
     return [below + share * (above - below) for below, above, share in sides]

@@ -11,8 +11,7 @@ from dynascope.tensor.fidelity import MOST_JUDGED_CHANNELS, Fidelity
 from dynascope.tensor.forecasting.rehearsal import TENSOR_ORIGINS, rehearse
 from dynascope.tensor.judging.split import Split
 from dynascope.tensor.judging.yardstick import STEPS_AHEAD, Reading, Yardstick
-from dynascope.tensor.maps.cell_maps import CellMaps
-from dynascope.tensor.model import Model
+from dynascope.tensor.model import Law, Model
 from dynascope.tensor.regenerating.growing import grow
 from dynascope.tensor.regenerating.habits import Habits
 from dynascope.tensor.relational.tensor import Tensor
@@ -58,7 +57,7 @@ class Judge:
     def periods(self) -> Periods:
         return find_periods(self.split.data[0])
 
-    def regenerate(self, law: Tensor | CellMaps, habits: Habits) -> Sample:
+    def regenerate(self, law: Law, habits: Habits) -> Sample:
         grown = grow(law, habits, self.split.data.shape[1], np.random.default_rng(self.seed))
         readings = [stick.read(grown.data[stick.channel]) for stick in self._yardsticks]
         # One linear map has nowhere to keep a window, however near to one a trend brings it.
@@ -69,7 +68,7 @@ class Judge:
         pairs = zip(self._yardsticks, sample.readings, strict=True)
         return float(np.mean([stick.mismatch(reading, held_out) for stick, reading in pairs]))
 
-    def forecast_errors(self, law: Tensor | CellMaps) -> Matrix:
+    def forecast_errors(self, law: Law) -> Matrix:
         """By channel and step ahead."""
         origins = self._origins
         if isinstance(law, Tensor) and len(law.patterns) > _FEW_PATTERNS:

@@ -69,7 +69,7 @@ class Yardstick:
         """The mean error, in noise floors, against held-out or training data."""
         ratios = []
         for name, real in self._real_measures.items():
-            floor = _error(real[1:], real[:1])
+            floor = self._floors[name]
             error = _error(reading.measures[name], real[:1] if held_out else real[1:])
             if floor is not None:
                 # What the real series has and the regenerated one lacks is wholly wrong.
@@ -129,6 +129,10 @@ class Yardstick:
         return self._measure(self._real)
 
     @cached_property
+    def _floors(self) -> dict[str, float | None]:
+        return {name: _error(real[1:], real[:1]) for name, real in self._real_measures.items()}
+
+    @cached_property
     def _usual_replay(self) -> tuple[float | None, float | None]:
         return self._memory.copy_rate(self._real[0]), self._memory.distance(self._real[0])
 
@@ -164,7 +168,7 @@ class Yardstick:
         real = self._real_measures[name]
         held_out, mean = _mean_row(real[:1]), _mean_row(regenerated)
         error = None if mean is None else _error(mean[np.newaxis], real[:1])
-        errors = {"error": error, "noise_floor": _error(real[1:], real[:1])}
+        errors = {"error": error, "noise_floor": self._floors[name]}
         if name in _CURVES:
             return CurveComparison(held_out=held_out, regenerated=mean, **errors)
         numbers = [None if row is None else float(row[0]) for row in (held_out, mean)]

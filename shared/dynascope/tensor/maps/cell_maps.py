@@ -10,14 +10,12 @@ from pydantic import Field, model_validator
 from dynascope.arrays import FloatRows
 from dynascope.tensor.grid import Grid
 from dynascope.tensor.maps import map_steps
-from dynascope.tensor.maps.map_steps import LINEAR, ROOT, Stepper
+from dynascope.tensor.maps.map_steps import LINEAR, NORMAL_KNOTS, ROOT, Stepper
 from dynascope.tensor.maps.season import Season
-from dynascope.tensor.stored import Codes, Matrices, Matrix, Piece, require, within
+from dynascope.tensor.stored import Codes, Matrices, Matrix, Paths, Piece, Times, require, within
 
 LONGEST_DELAY = 100_000
 MOST_MAP_BINS = 200
-# The standard normal values at which `CellMaps.shocks` gives the residuals' quantiles.
-NORMAL_KNOTS = np.linspace(-4, 4, 33)
 
 
 class CellMaps(Piece):
@@ -111,8 +109,9 @@ class CellMaps(Piece):
 
     def shocks_for(self, normal: NDArray[np.float64]) -> NDArray[np.float64]:
         """Turn standard normal draws, with channels along the last axis, into residuals."""
-        sources = [np.interp(normal[..., k], NORMAL_KNOTS, q) for k, q in enumerate(self.shocks)]
-        return np.asarray(np.stack(sources, axis=-1) @ self.mixing)
+        sources = np.array(normal, order="C")
+        map_steps.reshape_normal(self.shocks, sources.reshape(-1, len(self.shocks)))
+        return np.asarray(sources @ self.mixing)
 
     def walk_on(self, past: Matrix, steps: int, random: np.random.Generator) -> Matrix:
         """`steps` more scaled rows after `past`."""
@@ -120,6 +119,14 @@ class CellMaps(Piece):
         shocks = self.noise * self.shocks_for(random.standard_normal((steps, past.shape[1])))
         map_steps.fill_holes(self.stepper, path, len(past), shocks, self.is_linear)
         return path[len(past) :]
+
+    def follow(self, history: Matrix, origins: Times, shocks: Matrices) -> Paths:
+        """From each origin in scaled rows, a path for each run of shocks, by step and channel."""
+        # Paths lie side by side in memory, so that they are stepped together.
+        shocks = shocks.transpose(1, 2, 0).copy()
+        paths = np.empty((origins.size, *shocks.shape))
+        map_steps.branch(self.stepper, history, origins, shocks, paths)
+        return paths.transpose(0, 3, 1, 2)
 
     def mended(self, rows: Matrix) -> Matrix:
         """Scaled rows with each hole forecast, after `memory` copies of the first values."""

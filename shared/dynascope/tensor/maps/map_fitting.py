@@ -10,14 +10,14 @@ from dynascope.errors import InputError
 from dynascope.tensor.grid import Grid, complete, rank
 from dynascope.tensor.maps import map_steps
 from dynascope.tensor.maps.cell_maps import (
-    NORMAL_KNOTS,
     CellMaps,
     departures,
     input_offsets,
     scaled,
     term_count,
 )
-from dynascope.tensor.maps.map_steps import LINEAR, ROOT, Places
+from dynascope.tensor.maps.map_steps import LINEAR, NORMAL_KNOTS, ROOT, Places
+from dynascope.tensor.maps.ridge import ridge_fits
 from dynascope.tensor.maps.season import Season
 from dynascope.tensor.stored import Codes, Matrices, Matrix, Vector
 
@@ -27,10 +27,8 @@ MOST_WINDOWS = 2_000_000
 _MOST_PRODUCTS = 50_000_000
 _MOST_RESIDUALS = 10_000
 _PADDING = 0.1
-# The ridges tried, for each window. The least keeps a map tame just off a thin attractor.
-_RIDGES = 10.0 ** np.arange(-9.5, 2, 0.5)
-# Plain generalized cross-validation fits too closely now and then (Kim and Gu, 2004).
-_CAUTION = 1.4
+# An end of the range is a floor or a ceiling if this share of the scaled values lies this near.
+_PILED_SHARE, _NEAR_THE_END = 0.1, 0.1
 
 
 class _Tree(NamedTuple):
@@ -74,8 +72,9 @@ def fit_cell_maps(
         variance = (2 * jitter) ** 2  # scaled values have a range of 2
         products[:, :terms, :terms] += variance * _slopes(products, offsets.size, curved_inputs)
     coefficients, deviations = _solve(products, tree, 1 + offsets.size, channels)
-    padding = _PADDING * (bounds[:, 1] - bounds[:, 0])
-    maps = CellMaps(
+    stride = -(-times.size // _MOST_RESIDUALS)
+    # A draft, with which to find the residuals and the start.
+    maps = CellMaps.model_construct(
         grid=grid,
         delays=lags,
         curved_inputs=curved_inputs,
@@ -83,14 +82,13 @@ def fit_cell_maps(
         symbols=tree.symbols[2:],
         coefficients=coefficients,
         deviations=deviations,
-        bounds=bounds + np.stack([-padding, padding], axis=1),
+        bounds=_padded(bounds, rows[times[::stride]]),
         shocks=np.zeros((channels, NORMAL_KNOTS.size)),
         mixing=np.eye(channels),
         noise=1.0,
         start=np.zeros((max(delays), channels)),
         season=season,
     )
-    stride = -(-times.size // _MOST_RESIDUALS)
     noise = _noise(maps, rows, times[::stride], tree.deepest[::stride])
     # Going on from the last whole window repeats none of the series.
     start = maps.mended(rows[max(0, times[-1] - 3 * maps.memory) : times[-1] + 1])[-maps.memory :]
@@ -152,13 +150,12 @@ def _sums(
     width = term_count(offsets.size, curved_inputs) + channels
     products = np.zeros((maps, width, width))
     bounds = np.tile([[np.inf], [-np.inf]], (maps, 1, channels))
-    map_steps.sum_products(rows, times, tree.deepest, offsets, curved_inputs, products, bounds)
-    for child in range(maps - 1, LINEAR, -1):
-        products[tree.parents[child]] += products[child]
-    for level in tree.levels[:0:-1]:
-        np.minimum.at(bounds[:, 0], tree.parents[level], bounds[level, 0])
-        np.maximum.at(bounds[:, 1], tree.parents[level], bounds[level, 1])
-    return products + np.tril(products, -1).mT, bounds
+    # NumPy sorts short integers in linear time.
+    order = tree.deepest.astype(np.min_scalar_type(maps)).argsort(kind="stable")
+    windows = (times[order], tree.deepest[order])
+    map_steps.sum_products(rows, *windows, offsets, curved_inputs, products, bounds)
+    map_steps.sum_upwards(tree.parents, products, bounds)
+    return products, bounds
 
 
 def _slopes(products: Matrices, inputs: int, curved_inputs: int) -> Matrices:
@@ -183,42 +180,31 @@ def _slopes(products: Matrices, inputs: int, curved_inputs: int) -> Matrices:
 
 def _solve(products: Matrices, tree: _Tree, linear: int, channels: int) -> tuple[Matrices, Matrix]:
     maps, terms = len(products), products.shape[1] - channels
-    coefficients, deviations = np.zeros((maps, terms, channels)), np.empty((maps, channels))
+    coefficients, deviations = np.zeros((maps, channels, terms)), np.empty((maps, channels))
     for level in tree.levels:
         used = slice(linear if level.start == LINEAR else terms)
-        prior = coefficients[tree.parents[level], used]
-        gram, cross = products[level, used, used], products[level, used, terms:]
+        prior = coefficients[tree.parents[level], :, used]
+        gram, cross = products[level, used, used], products[level, terms:, used]
         squares = products[level, terms:, terms:].diagonal(axis1=1, axis2=2)
-        left = cross - gram @ prior
-        correction, deviations[level] = _ridge(
-            gram, left, squares - (prior * (cross + left)).sum(1)
-        )
-        coefficients[level, used] = prior + correction
-    return coefficients.mT, deviations
+        # The targets become what the map above leaves unexplained.
+        left = cross - prior @ gram
+        squares = squares - (prior * (cross + left)).sum(axis=2)
+        correction, deviations[level] = ridge_fits(gram, left, squares)
+        coefficients[level, :, used] = prior + correction
+    return coefficients, deviations
 
 
-def _ridge(gram: Matrices, cross: Matrices, squares: Matrix) -> tuple[Matrices, Matrix]:
-    """Many ridge fits at once, each with the ridge that generalized cross-validation prefers."""
-    spectrum, basis = np.linalg.eigh(gram)
-    # The axes below are: map, ridge, then direction or channel.
-    spectrum, count = np.maximum(spectrum, 0)[:, np.newaxis], gram[:, :1, :1]
-    along = basis.mT @ cross
-    inverse = 1 / (spectrum + count * _RIDGES[:, np.newaxis])
-    freedom = (spectrum * inverse).sum(axis=2, keepdims=True)
-    left = np.maximum(squares[:, np.newaxis] - (inverse * (2 - spectrum * inverse)) @ along**2, 0)
-    spare = count - _CAUTION * freedom
-    merit = np.where(spare > 1, left / np.maximum(spare, 1) ** 2, np.inf)
-    best = merit.argmin(axis=1, keepdims=True)
-    variance = np.take_along_axis(left / np.maximum(count - freedom, 1), best, axis=1)[:, 0]
-    chosen = np.take_along_axis(inverse, best.mT, axis=1).mT
-    # Rounding in the sums of squares hides residuals below this.
-    return basis @ (along * chosen), np.sqrt(np.maximum(variance, 1e-16))
+def _padded(bounds: Matrices, rows: Matrix) -> Matrices:
+    """Bounds with some room, but none past a floor or ceiling. There, a stray path would stick."""
+    sides = np.array([[-1], [1]])
+    padded = bounds + sides * _PADDING * (bounds[:, 1:] - bounds[:, :1])
+    piled = (sides[:, np.newaxis] * rows > 1 - _NEAR_THE_END).mean(axis=1) > _PILED_SHARE
+    return np.where(piled, padded.clip(-1, 1), padded)
 
 
 def _noise(maps: CellMaps, rows: Matrix, times: Places, used: Codes) -> dict[str, Matrix]:
     """The shape of the residuals, split into uncorrelated sources, and how those are mixed."""
-    fitted = np.empty((times.size, 1, 1, rows.shape[1]))
-    map_steps.branch(maps.stepper, rows, maps.memory, times, np.zeros(fitted.shape[1:]), fitted)
+    fitted = maps.follow(rows, times, np.zeros((1, 1, rows.shape[1])))
     residuals = (rows[times] - fitted[:, 0, 0]) / maps.deviations[used]
     spectrum, basis = np.linalg.eigh(residuals.T @ residuals / len(residuals))
     spread: Vector = np.sqrt(np.maximum(spectrum, 1e-12))

@@ -4,31 +4,39 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
-from dynascope.tensor.maps import map_steps
+from dynascope.tensor.grid import complete
 from dynascope.tensor.maps.cell_maps import CellMaps, scaled
 from dynascope.tensor.maps.season import Season
-from dynascope.tensor.stored import Matrices, Matrix, Times
+from dynascope.tensor.stored import Matrices, Matrix, Paths, Times
 
 _SPARE_LOOKBACK = 20
+_SEARCHED_PASTS = 200
 _WINDOW_NUMBERS = 1 << 20
 
-Paths = NDArray[np.float64]  # by origin, path, step and channel
 
-
-def map_sampler(maps: CellMaps, data: FloatRows) -> Callable[[Times, Matrices], Paths]:
+def map_sampler(
+    maps: CellMaps, data: FloatRows, first_origin: int
+) -> Callable[[Times, Matrices], Paths]:
     """A function of origins and shocks. A hole in the history takes the value forecast for it."""
     if maps.season:
         return partial(_seasonal_paths, maps, maps.season, data)
-    return partial(_paths, maps, maps.mended(scaled(maps.grid, data)))
+    start = _last_whole_past(data[:, :first_origin], maps.memory)
+    mended = maps.mended(scaled(maps.grid, data[:, start:]))
+    return lambda origins, shocks: _paths(maps, mended, origins - start, shocks)
+
+
+def _last_whole_past(data: FloatRows, memory: int) -> int:
+    """Where a late run of `memory` samples with no hole starts, or 0. Nothing earlier matters."""
+    start = max(0, data.shape[1] - _SEARCHED_PASTS * memory)
+    ends = np.flatnonzero(np.concatenate([[True], ~complete(data[:, start:]), [True]]))
+    long_enough = ends[1:][np.diff(ends) > memory]
+    return start + int(long_enough[-1]) - 1 - memory if long_enough.size else 0
 
 
 def _paths(maps: CellMaps, mended: Matrix, origins: Times, shocks: Matrices) -> Paths:
-    paths = np.empty((origins.size, *shocks.shape))
-    map_steps.branch(maps.stepper, mended, maps.memory, origins + maps.memory, shocks, paths)
-    return maps.unscaled(paths)
+    return maps.unscaled(maps.follow(mended, origins + maps.memory, shocks))
 
 
 def _seasonal_paths(

@@ -86,13 +86,12 @@ class Season(Piece):
         middle = self.shapes[..., channel].mean()
         shapes, count = self.shapes[..., channel] - middle, self.shapes.shape[1]
         lookback = round(self.period * max(2, _SHORTEST_LOOKBACK // self.period))
-        padded = np.append(np.full(lookback, np.nan), data[channel, : origins.max()] - middle)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, lookback)
         each = max(1, _WINDOW_NUMBERS // max(lookback, shapes.size))
         best = []
         for chunk in np.split(origins, range(each, origins.size, each)):
             times = chunk[:, np.newaxis] + np.arange(-lookback, 0)
-            misfit = _misfits(windows[chunk], _nearest_phases(times, self.period, count), shapes)
+            windows = np.where(times < 0, np.nan, data[channel, times.clip(0)] - middle)
+            misfit = _misfits(windows, _nearest_phases(times, self.period, count), shapes)
             best.append(misfit.reshape(chunk.size, -1).argmin(axis=1))
         return np.divmod(np.concatenate(best), count)
 

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
 from dynascope.execution import report_progress
+from dynascope.tensor.grid import complete
 from dynascope.tensor.maps.cell_maps import CellMaps, departures, scaled
-from dynascope.tensor.regenerating.habits import Habits
+from dynascope.tensor.model import Law
+from dynascope.tensor.regenerating.habits import MOST_SAMPLES, Habits
 from dynascope.tensor.relational import walks
 from dynascope.tensor.relational.tensor import BinValue, Tensor
 from dynascope.tensor.stored import Codes, Matrix
@@ -21,6 +23,7 @@ Rows = NDArray[Any]
 _TENSOR_BURN_IN = 200
 _MAPS_BURN_IN = 2_000
 _SPARE_REDRAWS = 20
+_TRIED_BLOCKS = 20
 # Cell maps give real values, whose variety is judged on a grid as fine as a tensor's.
 _JUDGED_BINS = 100
 
@@ -32,7 +35,7 @@ class Grown(NamedTuple):
 
 
 def grow(
-    law: Tensor | CellMaps,
+    law: Law,
     habits: Habits,
     length: int,
     random: np.random.Generator,
@@ -63,10 +66,19 @@ def grow(
     return Grown(law.values_of(rows[:length], bin_value, random).T, redrawn, trapped)
 
 
-def habits_of(law: Tensor | CellMaps, data: FloatRows) -> Habits:
+def holds_up(law: Law, habits: Habits, seed: int) -> bool:
+    """Whether a long series can be grown without keeping a false cycle."""
+    if law.is_linear:
+        return True
+    return not grow(law, habits, _TRIED_BLOCKS * habits.block, np.random.default_rng(seed)).trapped
+
+
+def habits_of(law: Law, data: FloatRows) -> Habits:
     """The habits of the series that `law` was fitted to, in the symbols that `grow` judges."""
+    whole = np.flatnonzero(complete(data))
+    data = data[:, : whole[:MOST_SAMPLES][-1] + 1]
     if isinstance(law, Tensor):
-        return Habits.of(law.symbols_of(data))
+        return Habits.of(law.grid.occupied(data)[0])
     rows = scaled(law.grid, departures(data, law.season))
     return Habits.of(_levels(rows[~np.isnan(rows[:, 0])]))
 

@@ -9,7 +9,7 @@ from dynascope.tensor.stored import Codes, Piece
 
 _BLOCK = 1_000
 _SHORTEST_BLOCK = 200
-_MOST_BLOCKS = 1_000
+MOST_SAMPLES = 1_000_000
 _VARIETY_KEPT = 0.8
 # One linear map has no false cycle to fall into. It can only die down to a flat line.
 _LINEAR_VARIETY_KEPT = 0.3
@@ -25,7 +25,7 @@ class Habits(Piece):
 
     @classmethod
     def of(cls, symbols: Codes) -> Self:
-        present = symbols[symbols >= 0][: _BLOCK * _MOST_BLOCKS]
+        present = symbols[symbols >= 0][:MOST_SAMPLES]
         block = min(_BLOCK, max(_SHORTEST_BLOCK, present.size // 4))
         blocks = present[: present.size // block * block].reshape(-1, block)
         fewest = int(_variety(blocks).min()) if len(blocks) else 0

@@ -11,7 +11,8 @@ from pydantic import model_validator
 
 from dynascope.arrays import FloatRows
 from dynascope.errors import InputError, TooLargeError
-from dynascope.tensor.grid import HOLE, Grid, sums_by
+from dynascope.kernel import kernel
+from dynascope.tensor.grid import HOLE, Grid
 from dynascope.tensor.relational.trie import Trie, build_trie
 from dynascope.tensor.stored import CodeRows, Codes, Matrix, Piece, Vector, require, within
 
@@ -34,6 +35,7 @@ class Tensor(Piece):
     """
 
     is_linear: ClassVar[bool] = False
+    season: ClassVar[None] = None
 
     family: Literal["tensor"] = "tensor"
     grid: Grid
@@ -74,10 +76,14 @@ class Tensor(Piece):
         gaps = self.patterns[self.pattern]
         return build_trie(self.symbols, gaps, self.weights, self.targets, len(self.cells))
 
+    @cached_property
+    def _cell_index(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(self.cells)
+
     def symbols_of(self, data: FloatRows) -> Codes:
         """The symbol of each time, or `HOLE`. A cell never seen counts as the nearest seen."""
         symbols, cells = self.grid.occupied(data)
-        _, nearest = scipy.spatial.KDTree(self.cells).query(cells)
+        _, nearest = self._cell_index.query(cells)
         return np.append(nearest, HOLE).astype(np.int32)[symbols]
 
     def values_of(self, symbols: Codes, rule: BinValue, random: np.random.Generator) -> FloatRows:
@@ -136,13 +142,12 @@ class Symbolised:
                 "No pattern fits between the holes of the series. "
                 "Lower pattern_length, or allow other gaps."
             )
-        # Group 0 collects the holes.
-        groups, count = self.symbols.astype(np.intp) + 1, len(self.cells) + 1
-        means = sums_by(groups, self.data, count)[1:] / np.bincount(groups)[1:, np.newaxis]
+        sums, sizes = np.zeros(self.cells.shape), np.zeros((len(self.cells), 1))
+        _add_up(self.symbols, self.data, sums, sizes)
         rows: dict[str, Any] = {k: np.ascontiguousarray(v) for k, v in entries._asdict().items()}
         # A fill's entries are in range by construction, and checking them adds a fifth to a count.
         return Tensor.model_construct(
-            grid=self.grid, cells=self.cells, means=means, patterns=patterns, **rows
+            grid=self.grid, cells=self.cells, means=sums / sizes, patterns=patterns, **rows
         )
 
 
@@ -160,3 +165,12 @@ def require_few_entries(entries: int, channels: int) -> None:
         raise TooLargeError(
             f"The tensor has over {most:,} entries. Lower bins, pattern_length or max_gap."
         )
+
+
+@kernel
+def _add_up(symbols: Codes, data: FloatRows, sums: Matrix, sizes: Matrix) -> None:
+    for channel in range(len(data)):
+        for time in range(symbols.size):
+            if symbols[time] != HOLE:
+                sums[symbols[time], channel] += data[channel, time]
+                sizes[symbols[time], 0] += channel == 0

@@ -1,17 +1,32 @@
 """New symbols from a tensor: one after another, or by ants (the paper's Algorithm 2)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.kernel import kernel
+from dynascope.kernel import inner_kernel, kernel
 from dynascope.tensor.grid import HOLE
 from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.relational.trie import Trie
-from dynascope.tensor.stored import Codes, Matrix
+from dynascope.tensor.stored import Codes, Matrix, Paths, Times, Vector
 
 # The n matching contexts are pooled as a product of their conditionals, raised to n ** -POOLING.
 # 1 would be their geometric mean, which is too diffuse; 0 would treat them as independent.
 POOLING = 0.82
+
+_START, _STOP, _COUNT = range(3)
+
+
+class _Choices(NamedTuple):
+    """What may follow one past."""
+
+    ends: Times  # where the longest contexts start and stop in `nodes`; how many are `proposed`
+    nodes: Times  # the matching contexts, level by level
+    places: Times  # where in the path each one's oldest tooth lies
+    proposed: Times  # the symbols that have followed the longest ones
+    odds: Vector  # for each of those
+    merits: Vector  # by symbol; all 0 between uses
 
 
 def first_symbols(tensor: Tensor, random: np.random.Generator) -> Codes:
@@ -32,8 +47,8 @@ def walk_on(tensor: Tensor, past: Codes, steps: int, random: np.random.Generator
 
 
 def sample_paths(
-    tensor: Tensor, history: Codes, origins: NDArray[np.int64], draws: Matrix, greedy: bool
-) -> NDArray[np.float64]:
+    tensor: Tensor, history: Codes, origins: Times, draws: Matrix, greedy: bool
+) -> Paths:
     """Values by origin, path, step and channel. A greedy path takes the heaviest entry."""
     _, values = _run(tensor, history, origins, draws, greedy, tensor.means.shape[1])
     return values
@@ -53,22 +68,30 @@ def walk_ants(
 def _run(
     tensor: Tensor,
     history: Codes,
-    origins: NDArray[np.int64],
+    origins: Times,
     draws: Matrix,
     greedy: bool,
     channels: int,
-) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+) -> tuple[NDArray[np.int32], Paths]:
     """Symbols by origin, path and step; and their values in the first `channels` channels."""
     symbols = np.empty((origins.size, *draws.shape), np.int32)
     values = np.zeros((*symbols.shape, channels))
-    sizes = (tensor.memory, len(tensor.patterns), len(tensor.cells))
-    _sequential(tensor.trie, *sizes, history, origins, draws, greedy, symbols, values)
+    path = np.empty(tensor.memory + draws.shape[1], np.int32)
+    # All walkers from one origin have the same choices at first, so those are kept apart.
+    scratch = (path, _room_for_choices(tensor), _room_for_choices(tensor))
+    _sequential(tensor.trie, history, origins, draws, greedy, *scratch, symbols, values)
     return symbols, values
 
 
-@kernel
+def _room_for_choices(tensor: Tensor) -> _Choices:
+    nodes, alphabet = tensor.patterns.size + 1, len(tensor.cells)
+    indices = (np.zeros(size, np.int64) for size in (3, nodes, nodes, alphabet))
+    return _Choices(*indices, np.zeros(alphabet), np.zeros(alphabet))
+
+
+@inner_kernel
 def _child(first_child: Codes, node_symbol: Codes, branch: int, symbol: np.int32) -> int:
-    """The node that `symbol` leads to along `branch`, or -1."""
+    """The node that `symbol` leads to along `branch`, or -1. It finds a node's outcomes too."""
     node = np.int64(first_child[branch])
     count = first_child[branch + 1] - node
     if count == 0:
@@ -80,90 +103,106 @@ def _child(first_child: Codes, node_symbol: Codes, branch: int, symbol: np.int32
     return int(node) if node_symbol[node] == symbol else -1
 
 
-@kernel
+@inner_kernel
 def _sequential(
     trie: Trie,
-    memory: int,
-    patterns: int,
-    alphabet: int,
     history: Codes,
-    origins: NDArray[np.int64],
+    origins: Times,
     draws: Matrix,
     greedy: bool,
+    path: Codes,
+    first_choices: _Choices,
+    later_choices: _Choices,
     symbols: NDArray[np.int32],
-    values: NDArray[np.float64],
+    values: Paths,
 ) -> None:
-    depth, gaps, first_child, node_symbol, first, outcome, weight, score, target = trie
-    path = np.empty(memory + draws.shape[1], np.int32)
-    # The matching nodes of each level in turn, and where in the path their oldest tooth lies.
-    nodes, places = (
-        np.zeros(depth * patterns + 1, np.int64),
-        np.zeros(depth * patterns + 1, np.int64),
-    )
-    scores, heaviest = np.zeros(alphabet), np.zeros(alphabet, np.int64)
-    proposed = np.empty(alphabet + 1, np.int64)
-    for run in range(origins.size * draws.shape[0]):
-        number, walker = divmod(run, draws.shape[0])
+    memory = path.size - draws.shape[1]
+    for number in range(origins.size):
         for i in range(memory):
             time = origins[number] - memory + i
             path[i] = history[time] if time >= 0 else HOLE
-        for step in range(draws.shape[1]):
-            places[0], start, stop = memory + step, 0, 1
-            for _ in range(depth):
-                found = stop
-                for i in range(start, stop):
-                    for gap in range(gaps.size):
-                        place = places[i] - gaps[gap]
-                        if place >= 0:
-                            branch = nodes[i] * gaps.size + gap
-                            node = _child(first_child, node_symbol, branch, path[place])
-                            if node >= 0:
-                                nodes[found], places[found] = node, place
-                                found += 1
-                if found == stop:
-                    break
-                start, stop = stop, found
+        for walker in range(draws.shape[0]):
+            for step in range(draws.shape[1]):
+                choices = later_choices if step else first_choices
+                if step or not walker:
+                    _match_contexts(trie, path, memory + step, choices)
+                    _pool_outcomes(trie, choices, greedy)
+                symbol = _draw(choices, draws[walker, step], greedy)
+                path[memory + step] = symbols[number, walker, step] = symbol
+                if values.size:
+                    _place_in_cell(trie, choices, symbol, values[number, walker, step])
 
-            count = 0
-            for i in range(start, stop):
-                for entry in range(first[nodes[i]], first[nodes[i] + 1]):
-                    symbol = outcome[entry]
-                    if scores[symbol] == 0:
-                        proposed[count], heaviest[symbol], scores[symbol] = symbol, entry, 1.0
-                        count += 1
-                    scores[symbol] += score[entry]
-                    if weight[entry] > weight[heaviest[symbol]]:
-                        heaviest[symbol] = entry
 
-            best, top = proposed[0], 0.0
-            for i in range(count):
-                merit = weight[heaviest[proposed[i]]] if greedy else scores[proposed[i]]
-                if merit > top:
-                    best, top = proposed[i], merit
-            if not greedy:
-                sharpness, total = (stop - start) ** -POOLING, 0.0
-                for i in range(count):
-                    total += np.exp(sharpness * (scores[proposed[i]] - top))
-                    scores[proposed[i]] = total
-                for i in range(count):
-                    if scores[proposed[i]] > draws[walker, step] * total:
-                        best = proposed[i]
-                        break
-            for i in range(count):
-                scores[proposed[i]] = 0
-            path[memory + step] = symbols[number, walker, step] = best
-            if values.size == 0:
-                continue
-            # Each context that proposed the symbol has seen where in its cell the value falls.
-            value, voters = values[number, walker, step], 0
-            for i in range(start, stop):
-                for entry in range(first[nodes[i]], first[nodes[i] + 1]):
-                    if outcome[entry] == best:
-                        voters += 1
-                        for channel in range(value.size):
-                            value[channel] += target[entry, channel]
+@inner_kernel
+def _match_contexts(trie: Trie, path: Codes, time: int, choices: _Choices) -> None:
+    """Find the longest stored contexts that match the path before `time`, level by level."""
+    gaps, nodes, places = trie.gaps, choices.nodes, choices.places
+    places[0], start, stop = time, 0, 1
+    for _ in range(trie.depth):
+        found = stop
+        for i in range(start, stop):
+            for gap in range(gaps.size):
+                place, branch = places[i] - gaps[gap], nodes[i] * gaps.size + gap
+                if place >= 0:
+                    node = _child(trie.first_child, trie.node_symbol, branch, path[place])
+                    if node >= 0:
+                        nodes[found], places[found] = node, place
+                        found += 1
+        if found == stop:
+            break
+        start, stop = stop, found
+    choices.ends[_START], choices.ends[_STOP] = start, stop
+
+
+@inner_kernel
+def _pool_outcomes(trie: Trie, choices: _Choices, greedy: bool) -> None:
+    """List the symbols that follow the contexts: with running odds, or their heaviest weights."""
+    ends, nodes, _, proposed, odds, merits = choices
+    count, top, total = 0, 0.0, 0.0
+    for node in nodes[ends[_START] : ends[_STOP]]:
+        for entry in range(trie.first_outcome[node], trie.first_outcome[node + 1]):
+            symbol = np.uint64(trie.outcome_symbol[np.uint64(entry)])
+            merit = merits[symbol]
+            if merit == 0:
+                proposed[count], merit = symbol, 0.0 if greedy else 1.0
+                count += 1
+            if greedy:
+                merits[symbol] = max(merit, trie.outcome_weight[entry])
+            else:
+                merits[symbol] = merit + trie.outcome_score[np.uint64(entry)]
+    for i in range(count):
+        odds[i], merits[proposed[i]] = merits[proposed[i]], 0.0
+        top = max(top, odds[i])
+    if not greedy:
+        sharpness = (ends[_STOP] - ends[_START]) ** -POOLING
+        for i in range(count):
+            odds[i] = total = total + np.exp(sharpness * (odds[i] - top))
+    ends[_COUNT] = count
+
+
+@inner_kernel
+def _draw(choices: _Choices, draw: float, greedy: bool) -> int:
+    odds, last, chosen = choices.odds, choices.ends[_COUNT] - 1, 0
+    for i in range(last):
+        if greedy:
+            chosen = i + 1 if odds[i + 1] > odds[chosen] else chosen
+        else:
+            chosen += odds[i] <= draw * odds[last]
+    return int(choices.proposed[chosen])
+
+
+@inner_kernel
+def _place_in_cell(trie: Trie, choices: _Choices, symbol: int, value: Vector) -> None:
+    """Each context that proposed the symbol has seen where in its cell the value falls."""
+    voters = 0
+    for node in choices.nodes[choices.ends[_START] : choices.ends[_STOP]]:
+        entry = _child(trie.first_outcome, trie.outcome_symbol, node, np.int32(symbol))
+        if entry >= 0:
+            voters += 1
             for channel in range(value.size):
-                value[channel] /= voters
+                value[channel] += trie.outcome_target[entry, channel]
+    for channel in range(value.size):
+        value[channel] /= voters
 
 
 @kernel

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from dynascope.arrays import FloatRows
-from dynascope.tensor.maps.cell_maps import CellMaps
 from dynascope.tensor.maps.map_fitting import fit_cell_maps
 from dynascope.tensor.maps.season import Season, phase_count
-from dynascope.tensor.model import Method
+from dynascope.tensor.model import Law, Method
 from dynascope.tensor.relational.ants import AntOptions, ant_tensor
 from dynascope.tensor.relational.counting import count_tensor
-from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.search.periods import Periods
 
 # Bins, pattern length and widest gap. A tensor asked for by name takes the first that does not
@@ -72,9 +70,7 @@ class Recipe:
     def with_noise(self, noise: float) -> "Recipe":
         return replace(self, noise=noise)
 
-    def fit(
-        self, data: FloatRows, most_numbers: int, ants: AntOptions, seed: int
-    ) -> Tensor | CellMaps:
+    def fit(self, data: FloatRows, most_numbers: int, ants: AntOptions, seed: int) -> Law:
         if self.delays:
             season = Season.of(data, self.period, self.shapes or 1) if self.period else None
             form = (self.bins, self.pattern_length - 1, list(self.delays), self.curved_inputs or 0)

@@ -12,15 +12,16 @@ from dynascope.errors import InputError, TooLargeError, TooShortError
 from dynascope.parameters import Auto
 from dynascope.series import Series
 from dynascope.tensor.fidelity import MOST_JUDGED_CHANNELS
-from dynascope.tensor.forecasting.rehearsal import CALIBRATED_STEPS, TENSOR_ORIGINS
+from dynascope.tensor.forecasting.calibration import CALIBRATED_STEPS, calibrated_folds
+from dynascope.tensor.forecasting.rehearsal import TENSOR_ORIGINS
 from dynascope.tensor.grid import complete
 from dynascope.tensor.judging.judge import FEWEST_SAMPLES
 from dynascope.tensor.judging.split import FOLDS
-from dynascope.tensor.maps.cell_maps import MOST_MAP_BINS, CellMaps, term_count
+from dynascope.tensor.maps.cell_maps import MOST_MAP_BINS, term_count
 from dynascope.tensor.maps.map_fitting import MOST_WINDOWS, WINDOWS_PER_INPUT
-from dynascope.tensor.model import Method
+from dynascope.tensor.model import Law, Method
 from dynascope.tensor.relational.ants import AntOptions
-from dynascope.tensor.relational.tensor import MOST_PATTERNS, Tensor, most_entries
+from dynascope.tensor.relational.tensor import MOST_PATTERNS, most_entries
 from dynascope.tensor.search.periods import Periods
 from dynascope.tensor.search.recipes import (
     Recipe,
@@ -89,7 +90,7 @@ class Request:
         """The numbers left for the law, beside the calibration of its intervals."""
         return (self.max_size or _UNLIMITED) - CALIBRATED_STEPS * self.channels
 
-    def fit(self, recipe: Recipe, data: FloatRows) -> Tensor | CellMaps:
+    def fit(self, recipe: Recipe, data: FloatRows) -> Law:
         return recipe.fit(data, self.room, self.ants or AntOptions(), self.seed)
 
     def params(self, recipe: Recipe) -> dict[str, Any]:
@@ -107,6 +108,13 @@ class Request:
         recipes = map_recipes(data.shape, lag, periods, self.room, self.fixed)
         shared = {name: value for name, value in self.fixed.items() if name != "period"}
         return recipes + (rival_tensor_recipes(self.room, shared) if self.method == "auto" else [])
+
+    def first_recipe(self, data: FloatRows) -> Recipe:
+        """What is fitted when nothing is searched."""
+        if self.is_tensor:
+            return self.tensor_recipes()[0]
+        recipe = self.rival_recipes(data, Periods())[0]
+        return recipe.with_noise(1.0) if recipe.noise is None else recipe
 
     def check(self, series: Series) -> None:
         if self.channels > _MOST_CHANNELS:
@@ -135,8 +143,9 @@ class Request:
         if self.ants:
             visits, each = self.ants.steps_for(visits), 5e-7
         rehearsed = min(TENSOR_ORIGINS, searched / FOLDS) * _STEPS_AN_ORIGIN
-        seconds += each * visits * (1 + searched / length)
-        seconds += (3e-7 * searched + 1e-7 * rehearsed) * patterns
+        fitted = searched and searched * calibrated_folds(searched)
+        seconds += each * visits * (1 + fitted / length)
+        seconds += (3e-7 * fitted + 1e-7 * rehearsed) * patterns
         entries = min(visits, 30 * patterns * length**0.6, most_entries(self.channels))
         return Cost(seconds, memory + 100 * entries, "max_gap, pattern_length or ants.steps")
 

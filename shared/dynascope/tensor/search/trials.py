@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,13 +15,13 @@ from dynascope.result import Part
 from dynascope.tensor.fidelity import Fidelity
 from dynascope.tensor.judging.judge import Judge, Sample
 from dynascope.tensor.maps.cell_maps import CellMaps
+from dynascope.tensor.model import Law
 from dynascope.tensor.regenerating.growing import habits_of
 from dynascope.tensor.regenerating.habits import Habits
 from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.search.recipes import Recipe
 from dynascope.tensor.stored import Matrix
 
-Law = Tensor | CellMaps
 Fitter = Callable[[Recipe, FloatRows], Law]
 Verdict = Literal["chosen", "less faithful", "forecasts worse", "replays", "falls into cycles"]
 
@@ -35,6 +36,7 @@ _WORSE_BY_SHARE, _WORSE_BY = 0.1, 0.005
 _NONLINEAR = 0.4
 # Differences well inside the noise floor should count for little.
 _LEAST_MISMATCH = 0.5
+_SPARE_FINALISTS = 3  # for those that prove unsound
 
 
 class Budget(NamedTuple):
@@ -67,7 +69,7 @@ class Trial:
     fidelity: Fidelity | None = None
     trapped: bool = False
 
-    @property
+    @cached_property
     def forecast_error(self) -> float:
         known = self.forecast_errors[~np.isnan(self.forecast_errors)]
         return float(known.mean()) if known.size else 0.0
@@ -98,9 +100,16 @@ class Trial:
 
 
 def most_faithful(
-    recipes: list[Recipe], fit: Fitter, judge: Judge, finalists: int
+    recipes: list[Recipe],
+    fit: Fitter,
+    judge: Judge,
+    finalists: int,
+    lasts: Callable[[Recipe], bool],
 ) -> tuple[Trial, list[Trial]]:
-    """The winner and all trials. Forecasts are cheap and steady, so they pick the finalists."""
+    """The winner and all trials. Forecasts are cheap and steady, so they pick the finalists.
+
+    `lasts` says whether a recipe stays out of false cycles once fitted to the whole series.
+    """
     with stage(0, 0.4):
         outcomes = parallel_map(lambda recipe: _try(recipe, fit, judge), recipes)
     trials = sorted(_fitted(outcomes), key=lambda trial: trial.forecast_error)
@@ -111,20 +120,38 @@ def most_faithful(
         unlike = np.log2((1 + (trial.mismatch or 0) / _LEAST_MISMATCH) * trial.coarseness)
         return float(worse + unlike + (0 if trial.law.is_linear else _NONLINEAR))
 
-    judged: list[Trial] = []
-    for trial in sorted(trials, key=score):
-        sound = [other for other in judged if other.sound]
+    while True:
+        _judge_finalists(trials, score, judge, finalists)
+        judged = [trial for trial in trials if trial.fidelity]
+        winner = min(judged, key=lambda trial: (not trial.sound, score(trial)))
+        with stage(_progress(judged), _progress(judged)):
+            if not winner.sound or lasts(winner.recipe):
+                return winner, trials
+        winner.trapped = True
+
+
+def _judge_finalists(
+    trials: list[Trial], score: Callable[[Trial], float], judge: Judge, finalists: int
+) -> None:
+    """Regenerate from each trial that may still win, as long as its family has room."""
+    judged = [trial for trial in trials if trial.fidelity]
+    for trial in sorted((trial for trial in trials if not trial.fidelity), key=score):
         # Before it is judged, a trial's score is the best that it can end with.
-        if sound and score(trial) >= min(map(score, sound)):
-            break
+        if any(other.sound and score(other) <= score(trial) for other in judged):
+            return
         # Each family has its own finalists: a tensor may be the only one to keep a series' ties.
         kin = [other for other in judged if type(other.law) is type(trial.law)]
-        if sum(other.sound for other in kin) < finalists and len(kin) < finalists + 3:
-            done = 0.4 + 0.6 * (1 - 0.7 ** len(judged))
-            with stage(done, done):
+        if (
+            sum(other.sound for other in kin) < finalists
+            and len(kin) < finalists + _SPARE_FINALISTS
+        ):
+            with stage(_progress(judged), _progress(judged)):
                 _regenerate(trial, judge)
             judged.append(trial)
-    return min(judged, key=lambda trial: (not trial.sound, score(trial))), trials
+
+
+def _progress(judged: list[Trial]) -> float:
+    return 1 - 0.6 * 0.7 ** len(judged)
 
 
 def first_sound(recipes: list[Recipe], fit: Fitter, judge: Judge) -> tuple[Trial, list[Trial]]:

@@ -1,0 +1,72 @@
+"""How far a model's intervals must be stretched to hold on data that its fit never saw."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dynascope.arrays import FloatRows
+from dynascope.errors import InputError
+from dynascope.execution import parallel_map
+from dynascope.tensor.forecasting.outlook import upper_quantile, usual_paths
+from dynascope.tensor.forecasting.rehearsal import TENSOR_ORIGINS, rehearse
+from dynascope.tensor.judging.split import FOLDS, Split
+from dynascope.tensor.model import Law
+from dynascope.tensor.relational.tensor import Tensor
+from dynascope.tensor.stored import Matrices, Matrix
+
+CALIBRATED_STEPS = 24
+_LEVEL = 0.9
+# The level is raised by this many of its standard errors, as too narrow is worse than too wide.
+_MARGIN = 0.5
+_HIGHEST_LEVEL = 0.99
+_FEWEST_TO_NARROW = 20
+_LEAST_STRETCH, _MOST_STRETCH = 0.1, 100
+_FITTED_SAMPLES = 250_000
+
+
+def calibrate(
+    law: Law, refit: Callable[[FloatRows], Law], split: Split, origins: int, seed: int
+) -> Matrix:
+    """By step and channel, the factor that makes 90% intervals cover that share.
+
+    `law` was fitted without the held-out fifth. That fifth may have been calm by chance, and it
+    chose the winner, so the other fifths are held out in turn as well.
+    """
+    folds = split.folds[: calibrated_folds(split.data.shape[1])]
+    origins = (min(origins, TENSOR_ORIGINS) if isinstance(law, Tensor) else origins) // len(folds)
+
+    def needed_in(number: int) -> Matrices:
+        own = Split(split.data, [folds[number]])
+        try:
+            fitted = refit(own.training) if number else law
+        except InputError:  # holes leave too little to fit without this fold
+            return np.empty((0, CALIBRATED_STEPS, len(split.data)))
+        return _needed(fitted, own, origins, seed)
+
+    needed = np.concatenate(parallel_map(needed_in, range(len(folds))))
+    if not needed.size:
+        return np.ones(needed.shape[1:])
+    # Forecasts that overlap are not independent, so a series has few errors far ahead.
+    known, steps = (~np.isnan(needed)).sum(axis=0), np.arange(1, CALIBRATED_STEPS + 1)
+    independent = (split.held.sum() * len(folds) / steps)[:, np.newaxis]
+    level = _LEVEL + _MARGIN * np.sqrt(_LEVEL * (1 - _LEVEL) / independent)
+    stretch = upper_quantile(needed, level.clip(max=_HIGHEST_LEVEL), axis=0)
+    least = np.where(known < _FEWEST_TO_NARROW, 1, _LEAST_STRETCH)
+    stretch = np.minimum(np.fmax(stretch, least), _MOST_STRETCH)
+    # Neighbouring steps need much the same, and differ mostly by the luck of the paths' draws.
+    stretch[1:-1] = np.sqrt(stretch[1:-1] * np.sqrt(stretch[:-2] * stretch[2:]))
+    return stretch
+
+
+def calibrated_folds(length: int) -> int:
+    """Each costs a fit, and in a long series fewer hold errors enough."""
+    return min(FOLDS, _FITTED_SAMPLES // length)
+
+
+def _needed(law: Law, split: Split, most_origins: int, seed: int) -> Matrices:
+    """By held-out origin, step and channel, the stretch that would just have held the outcome."""
+    origins = split.origins(most_origins)
+    if not origins.size:
+        return np.empty((0, CALIBRATED_STEPS, len(split.data)))
+    outlook = rehearse(law, split, origins, CALIBRATED_STEPS, usual_paths(law), seed, _LEVEL)
+    return outlook.stretch_needed(split.ahead(origins, CALIBRATED_STEPS), law.grid.width)
