@@ -7,6 +7,7 @@ import numpy as np
 from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.characteristics.pairs import Pairs, Reconstruction, find_pairs
 from dynascope.embedding.lag import autocorrelation
+from dynascope.transforms import bridged
 
 NEIGHBOURS = 5
 FEWEST_FORECASTS = 30
@@ -52,12 +53,14 @@ def error_ratio(signal: Floats, reconstruction: Reconstruction, made: Forecasts)
 
     The linear rule sees several cycles of the past and the last season, and is fitted to the very
     outcomes, so it follows any cycle, harmonic or drift. Linear noise gives about 1, or more.
+    Holes in that past are bridged: a rule that had to stop at them would be too easy to beat.
     """
-    offsets, recent = _recent_values(signal, reconstruction, made.origins)
+    past, offsets = bridged(signal), _recent_offsets(signal, reconstruction, made.origins)
+    recent = _values_at(past, made.origins, offsets)
     ratios = _ratios(made, recent)
     if season := _season(signal, max(-offsets[-1], made.horizons[-1]) + 1):
-        earlier = _values_at(signal, made.origins - season, offsets[:_SEASONAL_TERMS])
-        last_outcomes = _values_at(signal, made.origins - season, made.horizons)
+        earlier = _values_at(past, made.origins - season, offsets[:_SEASONAL_TERMS])
+        last_outcomes = _values_at(past, made.origins - season, made.horizons)
         seasonal = _ratios(made, np.hstack([recent, earlier]), last_outcomes)
         ratios = np.maximum(ratios, np.nan_to_num(seasonal))
     least = float(np.fmin.reduce(ratios))
@@ -72,17 +75,11 @@ def _mean_sequels(signal: Floats, pairs: Pairs, offsets: Integers) -> FloatRows:
     return means
 
 
-def _recent_values(
-    signal: Floats, reconstruction: Reconstruction, origins: Integers
-) -> tuple[Integers, FloatRows]:
-    """The offsets 0, -lag, -2 lag, ... that the forecasts and holes allow, and the values there."""
+def _recent_offsets(signal: Floats, reconstruction: Reconstruction, origins: Integers) -> Integers:
+    """0, -lag, -2 lag, ...: as far back as the number of forecasts allows."""
     independent = min(origins.size, signal.size // reconstruction.lag)
     most = max(min(_MOST_TERMS, independent // _ROWS_FOR_EACH_TERM), reconstruction.dimension)
-    offsets = -reconstruction.lag * np.arange(most)
-    values = _values_at(signal, origins, offsets)
-    rows_left = np.logical_and.accumulate(~np.isnan(values), axis=1).sum(axis=0)
-    terms = max(np.count_nonzero(2 * rows_left >= origins.size), 1)
-    return offsets[:terms], values[:, :terms]
+    return -reconstruction.lag * np.arange(most)
 
 
 def _season(signal: Floats, shortest: int) -> int | None:

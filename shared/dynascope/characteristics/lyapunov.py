@@ -10,7 +10,7 @@ from dynascope.characteristics.divergence import Average, diverging_pairs, follo
 from dynascope.characteristics.fitting import FLAT, choose_fit_range, rise, slope
 from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
 from dynascope.characteristics.pairs import Reconstruction, prepared
-from dynascope.characteristics.slipping import growth_across_the_path
+from dynascope.characteristics.slipping import merely_slip
 from dynascope.execution import report_progress
 from dynascope.result import Part
 from dynascope.time_axis import TimeAxis
@@ -23,7 +23,6 @@ DETERMINISTIC = 0.6
 # The curve must rise by this many nats to show chaos, and by this many to measure it.
 _RISE_TO_SHOW, _RISE_TO_MEASURE = 0.6, 1.7
 _FEWEST_LYAPUNOV_TIMES = 40
-_LEAST_SHARE_ACROSS = 0.4
 _FEWEST_PAIRS = 50
 
 
@@ -64,7 +63,7 @@ def estimate_lyapunov(
     signal, spread = prepared(values, states.smoothing)
     pairs = diverging_pairs(signal, states, steps, neighbours, references)
     report_progress(0.5)
-    curve = follow(signal, pairs, states, steps, average) + np.log(spread)
+    curve = follow(signal, pairs, states, steps, average)
     natural_range = choose_fit_range(curve, states.span, states.cycle)
     first, last = fit_range or natural_range
     rate = slope(curve, (first, last))
@@ -77,17 +76,15 @@ def estimate_lyapunov(
             signal, states, neighbour_forecasts(signal, states, horizons, FORECASTS)
         )
     finding, reason = _judge(rate, height, ratio, int(np.count_nonzero(signal == signal)))
-    if finding in ("chaos", "faint_chaos"):
-        ends = min(states.span, natural_range[0]), natural_range[1]
-        across = growth_across_the_path(signal, pairs, states, *ends)
-        if across is not None and across < _LEAST_SHARE_ACROSS * (curve[ends[1]] - curve[ends[0]]):
-            finding = "slipping"
-            reason = "Neighbours part only by falling out of step on a cycle whose timing wanders."
+    rising = [min(states.span, natural_range[0]), natural_range[1]]
+    if finding in ("chaos", "faint_chaos") and merely_slip(signal, pairs, states, curve, rising):
+        finding = "slipping"
+        reason = "Neighbours part only by falling out of step on a cycle whose timing wanders."
 
     return Lyapunov(
         exponent=None if rate is None else rate / time.step,
         exponent_per_sample=rate,
-        curve=curve,
+        curve=curve + np.log(spread),
         fit_range=(first, last),
         fit_range_time=(time.duration(first), time.duration(last)),
         reliable=finding == "chaos",
@@ -99,8 +96,13 @@ def estimate_lyapunov(
 
 
 def forecast_horizons(states: Reconstruction, last: int) -> Integers:
-    """From the first mean that shares no sample with the state, to step `last`."""
-    horizons = np.geomspace(states.smoothing, max(last, states.smoothing), 6)
+    """From the first mean that shares no sample with the state, to step `last`.
+
+    A flow that is not smoothed starts about as late, for over a sample or two neighbours beat a
+    linear rule on any sharp waveform.
+    """
+    first = states.smoothing if states.smoothing > 1 else min(2 * states.lag - 1, max(last, 1))
+    horizons = np.geomspace(first, max(last, first), 6)
     return np.unique(np.rint(horizons).astype(np.int64))
 
 

@@ -10,28 +10,31 @@ from dynascope.arrays import Floats
 from dynascope.characteristics.pairs import IDENTICAL, Pairs, Reconstruction
 from dynascope.embedding.lag import autocorrelation
 from dynascope.embedding.states import spread_indices
+from dynascope.transforms import bridged
 
 _PAIRS = 200
 # A neighbour slides up to half a cycle each way, in this many hops.
-_LAGS_SLID, _MOST_HOPS = 6, 12
-_SMOOTH = 0.8
+_LAGS_SLID, _MOST_HOPS = 6, 24
+_SMOOTH, _COARSE, _SWING = 0.8, 0.7, -0.3
+# In chaos the distance to the path grows by more than this share of the curve's rise, and ends
+# at more than this share of the distance between the states.
+_SHARE_OF_RISE, _SHARE_OF_DISTANCE = 0.4, 0.2
 
 
-def growth_across_the_path(
-    signal: Floats, pairs: Pairs, reconstruction: Reconstruction, first: int, last: int
-) -> float | None:
-    """By how many nats the distance to the neighbour's path grows from step `first` to `last`.
-
-    None if the signal is not smooth, as that of a map is not, or if holes leave no pair.
-    """
-    if not is_smooth(signal):
-        return None
+def merely_slip(
+    signal: Floats, pairs: Pairs, reconstruction: Reconstruction, curve: Floats, steps: list[int]
+) -> bool:
+    """Whether neighbours stay on one path while their `curve` rises between two `steps`."""
+    smooth = is_smooth(signal)
+    if not (smooth or _is_coarse_cycle(signal)):  # A map traces no path.
+        return False
     chosen = spread_indices(pairs.times.size, _PAIRS)
     few = Pairs(pairs.times[chosen], pairs.partners[chosen, :1])
-    before, after = (_square_gaps(signal, few, reconstruction, step) for step in (first, last))
-    if before.size == 0 or after.size == 0:
-        return None
-    return float(np.log(np.median(after) / np.median(before)) / 2)
+    before, after = _log_distances_to_paths(signal, few, reconstruction, steps)
+    first, last = curve[steps]
+    # Between coarse samples the path is too uncertain for a small distance to be measured.
+    hardly_grows = smooth and after - before < _SHARE_OF_RISE * (last - first)
+    return bool(hardly_grows or after - last < np.log(_SHARE_OF_DISTANCE))
 
 
 def is_smooth(values: Floats) -> bool:
@@ -39,19 +42,50 @@ def is_smooth(values: Floats) -> bool:
     return bool(autocorrelation(values, 1)[-1] > _SMOOTH)
 
 
-def _square_gaps(signal: Floats, pairs: Pairs, reconstruction: Reconstruction, step: int) -> Floats:
-    """From each state to the nearest point of the broken line through its partner's states."""
-    reach = _LAGS_SLID * reconstruction.lag
+def _is_coarse_cycle(signal: Floats) -> bool:
+    """Whether it swings in ten samples or so. A map that is as smooth as that lingers instead."""
+    curve = autocorrelation(signal, 8)
+    return bool(curve[1] > _COARSE and curve.min() < _SWING)
+
+
+def _log_distances_to_paths(
+    signal: Floats, pairs: Pairs, reconstruction: Reconstruction, steps: list[int]
+) -> list[float]:
+    """At each step, the median from a state to the broken line through its partner's states.
+
+    The nearest hop of that line is found with the holes bridged, and measured without them.
+    """
+    filled, present = _at_half_steps(bridged(signal)), ~np.isnan(signal)
+    reach, dimension = 2 * _LAGS_SLID * reconstruction.lag, reconstruction.dimension
     slides = np.arange(-reach, reach + 1, -(-reach // _MOST_HOPS))
-    delays = step + np.array(reconstruction.delays)
-    states = signal[pairs.times[:, np.newaxis, np.newaxis] + delays]
-    path = signal.take((pairs.partners + slides)[:, :, np.newaxis] + delays, mode="clip")
-    hops, offsets = np.diff(path, axis=1), states - path[:, :-1]
-    known = ~np.isnan(hops + offsets)
-    hops, offsets = np.where(known, hops, 0.0), np.where(known, offsets, 0.0)
+    rows, found = np.arange(pairs.times.size), []
+    for step in steps:
+        delays = step + np.array(reconstruction.delays)
+        ours = pairs.times[:, np.newaxis] + delays
+        theirs = (2 * pairs.partners + slides)[:, :, np.newaxis] + 2 * delays
+        path = filled.take(theirs, mode="clip")
+        hops, offsets = np.diff(path, axis=1), filled[2 * ours][:, np.newaxis] - path[:, :-1]
+        nearest = _square_gaps(offsets, hops).argmin(axis=1)
+
+        known = present[ours]
+        for end in (theirs[rows, nearest], theirs[rows, nearest + 1] + 1):
+            known &= present.take(end // 2, mode="clip")
+        counts = known.sum(axis=1)
+        gaps = _square_gaps(offsets[rows, nearest] * known, hops[rows, nearest] * known)
+        gaps = (gaps * dimension / np.maximum(counts, 1))[2 * counts > dimension]
+        found.append(np.log(np.median(gaps) + IDENTICAL**2) / 2 if gaps.size else np.nan)
+    return found
+
+
+def _at_half_steps(signal: Floats) -> Floats:
+    """With cubic midpoints, since a chord cuts the corners of a sharp waveform."""
+    midpoints = np.convolve(np.pad(signal, (1, 2), "edge"), np.array([-1, 9, 9, -1]) / 16, "valid")
+    return np.column_stack([signal, midpoints]).ravel()
+
+
+def _square_gaps(offsets: Floats, hops: Floats) -> Floats:
+    """From points at `offsets` from where `hops` start, to the nearest point of those."""
     along = np.clip(np.vecdot(hops, offsets) / (np.vecdot(hops, hops) + IDENTICAL**2), 0, 1)
-    offsets -= along[:, :, np.newaxis] * hops
-    counts = np.count_nonzero(known, axis=2)
-    means = np.vecdot(offsets, offsets) / np.where(2 * counts > delays.size, counts, np.nan)
-    gaps: Floats = np.fmin.reduce(means, axis=1) + IDENTICAL**2
-    return gaps[~np.isnan(gaps)]
+    across = offsets - along[..., np.newaxis] * hops
+    gaps: Floats = np.vecdot(across, across)
+    return gaps
