@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.arrays import Floats, IntegerRows, Integers
+from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
 from dynascope.characteristics.pairs import IDENTICAL, Pairs, Reconstruction, find_pairs, prepared
 from dynascope.kernel import kernel
+from dynascope.transforms import bridged
 
 Average = Literal["median", "mean"]
 MOST_REFERENCES = 10_000
@@ -58,22 +59,47 @@ def follow(
     steps: int,
     average: Average = "median",
     stride: int = 1,
+    aligned: bool = False,
 ) -> Floats:
-    """The curve of these pairs, at every `stride`-th step. A pair drops out at the series' end."""
+    """The curve of these pairs, at every `stride`-th step. A pair drops out at the series' end.
+
+    Two passages of a flow are sampled up to half a step apart. That part of their distance never
+    grows, and so flattens the curve; `aligned` takes it out.
+    """
     curve = np.full(steps // stride + 1, np.nan)
     if pairs.times.size == 0:
         return curve
     if average == "median":
         # Kantz's mean over a neighbourhood is ruled by its fastest member, and so rises too fast.
         pairs = Pairs(pairs.times.repeat(pairs.partners.shape[1]), pairs.partners.reshape(-1, 1))
+    slopes, shifts = signal, np.zeros(pairs.partners.shape)
+    if aligned:
+        slopes = np.gradient(bridged(signal))
+        shifts = np.column_stack(
+            [
+                _shifts(signal, slopes, reconstruction, pairs.times, each)
+                for each in pairs.partners.T
+            ]
+        )
     shape = (reconstruction.dimension, reconstruction.lag, stride)
     size = max(_CELLS_AT_ONCE // pairs.times.size, 1)
     for start in range(0, curve.size, size):
         squares = np.empty((pairs.times.size, min(size, curve.size - start)), np.float32)
-        _square_distances(signal[start * stride :], *pairs, *shape, squares)
+        later = slice(start * stride, None)
+        _square_distances(signal[later], slopes[later], *pairs, shifts, *shape, squares)
         logs = _log_medians if average == "median" else _mean_logs
         curve[start : start + size] = logs(squares) / 2
     return curve
+
+
+def _shifts(
+    signal: Floats, slopes: Floats, states: Reconstruction, times: Integers, partners: Integers
+) -> Floats:
+    """The fraction of a sample by which each state is ahead of its partner."""
+    ours, theirs = (np.add.outer(starts, states.delays) for starts in (times, partners))
+    gaps, along = signal[ours] - signal[theirs], (slopes[ours] + slopes[theirs]) / 2
+    shifts: Floats = np.vecdot(gaps, along) / (np.vecdot(along, along) + IDENTICAL**2)
+    return shifts.clip(-1, 1)
 
 
 def _log_medians(squares: NDArray[np.float32]) -> Floats:
@@ -95,8 +121,10 @@ def _mean_logs(squares: NDArray[np.float32]) -> Floats:
 @kernel
 def _square_distances(
     signal: Floats,
+    slopes: Floats,
     times: Integers,
     partners: IntegerRows,
+    shifts: FloatRows,
     dimension: int,
     lag: int,
     stride: int,
@@ -107,7 +135,8 @@ def _square_distances(
     squares, known = np.empty(steps), np.empty(steps)
     sums, members = np.zeros(steps), np.zeros(steps)
     for row in range(times.size):
-        for partner in partners[row]:
+        for member in range(partners.shape[1]):
+            partner, half_shift = partners[row, member], shifts[row, member] / 2
             if partner < 0:
                 break
             left = signal.size - reach - max(times[row], partner)
@@ -115,12 +144,13 @@ def _square_distances(
             for step in range(length):
                 squares[step] = known[step] = 0.0
             for coordinate in range(dimension):
-                ours = signal[times[row] + coordinate * lag :]
-                theirs = signal[partner + coordinate * lag :]
+                ours, theirs = times[row] + coordinate * lag, partner + coordinate * lag
                 for step in range(length):
-                    at = np.uint64(step * stride)
-                    gap = (ours[at] - theirs[at]) ** 2
-                    squares[step] += gap if gap == gap else 0.0
+                    one, other = np.uint64(ours + step * stride), np.uint64(theirs + step * stride)
+                    gap = signal[one] - signal[other]
+                    if half_shift:
+                        gap -= half_shift * (slopes[one] + slopes[other])
+                    squares[step] += gap * gap if gap == gap else 0.0
                     known[step] += 1.0 if gap == gap else 0.0
             for step in range(length):
                 apart = (squares[step] > IDENTICAL**2) & (2 * known[step] > dimension)

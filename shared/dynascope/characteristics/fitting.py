@@ -38,11 +38,14 @@ def rise(curve: Floats, renewal: int) -> float:
     return float(later[3 * later.size // 4 :].mean() - later[0])
 
 
-def choose_fit_range(curve: Floats, renewal: int, cycle: int = 0) -> tuple[int, int]:
+def choose_fit_range(
+    curve: Floats, renewal: int, cycle: int = 0, aligned: bool = False
+) -> tuple[int, int]:
     """The first and last step of the steepest half of the rise; all of a flat curve.
 
     Neighbours part faster in one part of a cycle than in another, so the range is stretched toward
-    a whole `cycle`, as far as the curve still climbs.
+    a whole `cycle`, as far as the curve still climbs. An `aligned` curve starts lower, so its fit
+    starts higher up the rise.
     """
     renewal = min(renewal, curve.size - 2)
     height = rise(curve, renewal)
@@ -51,7 +54,7 @@ def choose_fit_range(curve: Floats, renewal: int, cycle: int = 0) -> tuple[int, 
     filled = bridged(curve)
     later = filled[renewal:]
     ranges = []
-    for share in _STARTS:
+    for share in _STARTS[1:] if aligned else _STARTS:
         first = min(_reaching(later, later[0] + share * height), later.size - 2)
         last = max(_reaching(later, later[0] + (share + _FITTED_SHARE) * height), first + 1)
         last = max(last, min(first + cycle, _reaching(later, later[0] + _HEAD * height)))

@@ -10,7 +10,7 @@ from dynascope.characteristics.divergence import Average, diverging_pairs, follo
 from dynascope.characteristics.fitting import FLAT, choose_fit_range, rise, slope
 from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
 from dynascope.characteristics.pairs import Reconstruction, prepared
-from dynascope.characteristics.slipping import merely_slip
+from dynascope.characteristics.slipping import is_smooth, merely_slip
 from dynascope.execution import report_progress
 from dynascope.result import Part
 from dynascope.time_axis import TimeAxis
@@ -63,21 +63,21 @@ def estimate_lyapunov(
     signal, spread = prepared(values, states.smoothing)
     pairs = diverging_pairs(signal, states, steps, neighbours, references)
     report_progress(0.5)
-    curve = follow(signal, pairs, states, steps, average)
-    natural_range = choose_fit_range(curve, states.span, states.cycle)
-    first, last = fit_range or natural_range
+    plain = follow(signal, pairs, states, steps, average)
+    aligned = average == "median" and is_smooth(values)
+    curve = follow(signal, pairs, states, steps, aligned=True) if aligned else plain
+    first, last = fit_range or choose_fit_range(curve, states.span, states.cycle, aligned)
     rate = slope(curve, (first, last))
 
     # The checks are about the series, so they do not depend on a range that the user chose.
-    height, ratio = rise(curve, states.span), None
+    start, end = choose_fit_range(plain, states.span, states.cycle)
+    height, ratio = rise(plain, states.span), None
     if pairs.times.size >= _FEWEST_PAIRS:
-        horizons = forecast_horizons(states, natural_range[1])
-        ratio = error_ratio(
-            signal, states, neighbour_forecasts(signal, states, horizons, FORECASTS)
-        )
+        made = neighbour_forecasts(signal, states, forecast_horizons(states, end), FORECASTS)
+        ratio = error_ratio(signal, states, made)
     finding, reason = _judge(rate, height, ratio, int(np.count_nonzero(signal == signal)))
-    rising = [min(states.span, natural_range[0]), natural_range[1]]
-    if finding in ("chaos", "faint_chaos") and merely_slip(signal, pairs, states, curve, rising):
+    rising = [min(states.span, start), end]
+    if finding in ("chaos", "faint_chaos") and merely_slip(signal, pairs, states, plain, rising):
         finding = "slipping"
         reason = "Neighbours part only by falling out of step on a cycle whose timing wanders."
 

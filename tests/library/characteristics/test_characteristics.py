@@ -196,3 +196,9 @@ def test_a_coarsely_sampled_cycle_whose_timing_wanders_is_not_chaos(seed):
     shocks = np.random.default_rng(seed).normal(size=4_000)
     phase = np.cumsum(0.52 + 0.006 * signal.lfilter([1], [1, -0.98], shocks))
     assert characteristics(np.exp(2.2 * np.sin(phase))).lyapunov.finding == "slipping"
+
+
+def test_where_a_flow_was_sampled_does_not_lower_its_exponent():
+    runs = [simulate("rossler", seed=seed).series for seed in range(31, 37)]
+    found = np.mean([characteristics(run).lyapunov.exponent for run in runs])
+    assert found == pytest.approx(true_exponent("rossler"), rel=0.07)

@@ -153,3 +153,12 @@ def test_correlation_sums_count_every_close_pair(theiler, missing):
     first, second = np.nonzero(times[:, None] - times >= max(theiler, 1))
     gaps = np.maximum.accumulate(np.abs(vectors[times[first]] - vectors[times[second]]), axis=1)
     np.testing.assert_allclose(found.sums, (gaps[:, :, None] < found.radii).mean(axis=0))
+
+
+@pytest.mark.parametrize("missing", [0, 0.02])
+def test_aligning_takes_out_the_distance_that_sampling_adds(missing):
+    wave = simulate("sine", period=47.1234, length=500, missing=missing).values
+    states = Reconstruction(dimension=4, lag=4, theiler=20)
+    pairs = divergence.diverging_pairs(wave, states, steps=30, neighbours=2, references=500)
+    plain, aligned = (divergence.follow(wave, pairs, states, 30, aligned=x) for x in (False, True))
+    assert np.all(aligned < plain - np.log(50))
