@@ -26,7 +26,7 @@ class Setting:
 
 
 def choose_setting(values: Floats) -> Setting:
-    """The setting that `characteristics` uses, but for aligning pairs. It costs a few runs of `largest_exponent`."""
+    """As `characteristics` chooses, but for pairs that are not aligned. It costs a few runs."""
     states = choose_reconstruction(values)
     steps = choose_steps(values, states)
     curve = divergence_curve(values, states, steps=steps, references=choose_references(steps))

@@ -7,6 +7,7 @@ own path, and they are as close as ever. Chaotic neighbours are not.
 import numpy as np
 
 from dynascope.arrays import Floats
+from dynascope.characteristics.divergence import follow
 from dynascope.characteristics.pairs import IDENTICAL, Pairs, Reconstruction
 from dynascope.embedding.lag import autocorrelation
 from dynascope.embedding.states import spread_indices
@@ -31,10 +32,11 @@ def merely_slip(
     chosen = spread_indices(pairs.times.size, _PAIRS)
     few = Pairs(pairs.times[chosen], pairs.partners[chosen, :1])
     before, after = _log_distances_to_paths(signal, few, reconstruction, steps)
-    first, last = curve[steps]
+    rise = curve[steps[1]] - curve[steps[0]]
+    apart = follow(signal, few, reconstruction, steps[1], stride=steps[1])[-1]
     # Between coarse samples the path is too uncertain for a small distance to be measured.
-    hardly_grows = smooth and after - before < _SHARE_OF_RISE * (last - first)
-    return bool(hardly_grows or after - last < np.log(_SHARE_OF_DISTANCE))
+    hardly_grows = smooth and after - before < _SHARE_OF_RISE * rise
+    return bool(hardly_grows or after - apart < np.log(_SHARE_OF_DISTANCE))
 
 
 def is_smooth(values: Floats) -> bool:
