@@ -1,5 +1,6 @@
 """The one way a hot loop is compiled."""
 
+import builtins
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +8,8 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -39,16 +41,33 @@ def inner_kernel(function: Function) -> Function:
 
 
 def fingerprint(function: Any) -> str:
-    """A digest of a kernel's sources: its own file, and the sibling modules imported there."""
+    """A digest of a kernel's sources: this file, its own, and the siblings imported there."""
     own = Path(function.__code__.co_filename)
     imported = [found for found in function.__globals__.values() if type(found) is ModuleType]
     files = [Path(vars(module).get("__file__") or "") for module in imported]
-    sources = [own, *sorted(file for file in files if file.parent == own.parent)]
+    sources = [Path(__file__), own, *sorted(file for file in files if file.parent == own.parent)]
     return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()
 
 
+# numba has no public way to make the three changes below. `test_kernel.py` guards each of them.
+
+
+class _Entry(CompileResultCacheImpl):  # type: ignore[misc]
+    def reduce(self, compiled: object) -> tuple[object, ...]:
+        """Store no callee's module. `array.sum()` alone would import scipy.linalg on loading."""
+        *code, environments = super().reduce(compiled)
+        return (*code, tuple(map(_without_module, environments)))
+
+
+def _without_module(environment: Any) -> Any:
+    # Compiled code reads the constants, and never the module's globals.
+    bare = Environment(vars(builtins))
+    bare.env_name, bare.consts[:] = environment.env_name, environment.consts
+    return bare
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, with two changes that it has no public way to make. Tests guard both."""
+    _impl_class = _Entry
 
     def load_overload(self, signature: object, context: object) -> object:
         """Start the runtime alone. numba would also load its whole compiler, and scipy.linalg."""

@@ -1,4 +1,4 @@
-"""A cached kernel is never older than the code that it was compiled from."""
+"""A cached kernel is never older than its code, and is loaded without the compiler."""
 
 import importlib
 import os
@@ -14,6 +14,24 @@ from dynascope.kernel import kernel
 @kernel
 def answer():
     return borrowed.VALUE
+"""
+
+RAISER = """
+import numpy as np
+from dynascope.kernel import kernel
+
+@kernel
+def check(total):
+    raise ValueError("too much", total)
+
+@kernel
+def run(values):
+    check(values.sum())
+
+try:
+    run(np.ones(3))
+except ValueError as error:
+    print(*error.args, sum(run.stats.cache_hits.values()))
 """
 
 
@@ -33,6 +51,12 @@ def test_a_change_in_an_imported_sibling_compiles_a_kernel_again(tmp_path, monke
     assert [run(1), run(1), run(20)] == [(1, 0), (1, 1), (20, 0)]
 
 
+def test_a_cached_kernel_raises_what_its_callee_raises(tmp_path):
+    (tmp_path / "raiser.py").write_text(RAISER)
+    told = [subprocess.check_output([sys.executable, tmp_path / "raiser.py"]) for _ in range(2)]
+    assert told == [b"too much 3.0 0\n", b"too much 3.0 1\n"]
+
+
 def test_every_cached_kernel_runs_without_the_compiler():
     load_kernels()
     script = (
@@ -40,6 +64,6 @@ def test_every_cached_kernel_runs_without_the_compiler():
         "print(*sys.modules)"
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    # numba imports this one with the rest of its compiler, and no kernel has a use for it.
-    assert "numba.np.polynomial" not in ran.stdout.split()
+    # These compile array code, and the second imports scipy.linalg.
+    assert not {"numba.np.arrayobj", "numba.np.arraymath"} & set(ran.stdout.split())
     assert "numba.core.runtime" in ran.stdout.split()
