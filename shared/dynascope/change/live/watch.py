@@ -46,7 +46,6 @@ class Watch(Stored):
 
     What it reports does not depend on how the samples are split into pushes, nor on its being
     stored and loaded in between. With `baseline`, it learns from that series and watches at once.
-    Running the examples of `change_points` compiles every kernel that it uses.
     """
 
     stored_as: ClassVar[str] = "watch"
