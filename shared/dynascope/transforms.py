@@ -114,7 +114,9 @@ class Envelope(_Step):
 
         def amplitude(row: Floats) -> Floats:
             analytic = scipy.fft.ifft(scipy.fft.rfft(bridged(row)) * gains, len(row))
-            return np.where(np.isnan(row), np.nan, np.abs(analytic))
+            modulus: Floats = np.abs(analytic)
+            modulus[np.isnan(row)] = np.nan
+            return modulus
 
         return _with_rows(series, map(amplitude, series.data))
 
@@ -137,6 +139,8 @@ class Decimate(_Step):
 
     def _filter(self, row: Floats) -> Floats:
         kept: Floats = scipy.signal.resample_poly(bridged(row), 1, self.factor, padtype="reflect")
+        if not np.isnan(row).any():
+            return kept
         # A new sample is a hole where half or more of the old ones nearest to it are.
         cells = np.maximum(np.arange(0, len(row), self.factor) - self.factor // 2, 0)
         holes = np.add.reduceat(np.isnan(row), cells)
@@ -216,7 +220,7 @@ def _steps() -> TypeAdapter[list[Transform]]:
 
 
 def _with_rows(series: Series, changed: Iterable[Floats]) -> Series:
-    rows = np.array(list(changed))
+    rows = changed if isinstance(changed, np.ndarray) else np.array(list(changed))
     for row, low, high in zip(rows, *series.extremes, strict=True):
         # Of a straight line, say, only rounding errors are left: they must not pass for dynamics.
         least, noise = np.fmin.reduce(row), _ROUNDING * max(-low, high)

@@ -39,6 +39,7 @@ def test_two_fields_may_be_hours_or_minutes():
         ("time", ["59:59.0", "59:59.5", "00:00.0"], 3599, 0.5),
         ("time", ["59:58", "59:59", "1:00:00"], 3598, 1),
         ("time", ["09:00", "09:00:30", "09:01"], 32_400, 30),
+        ("time", ["00:00:900", "00:01:000", "00:01:100"], 0.9, 0.1),
         ("time", ["90:00:00", "96:00:00", "102:00:00"], 324_000, 21_600),
         ("time", ["11:00 AM", "12:00 PM", "1:00 PM"], 39_600, 3600),
     ],
@@ -152,3 +153,39 @@ def test_an_array_is_read_without_polars(tmp_path):
     np.save(tmp_path / "x.npy", np.arange(9))
     check = "import sys, dynascope; dynascope.read(sys.argv[1]); sys.exit('polars' in sys.modules)"
     subprocess.run([sys.executable, "-c", check, tmp_path / "x.npy"], check=True)
+
+
+@pytest.mark.parametrize("pattern", ["%d.%m", "%d%m%Y", "%m%d%y", "%m.%Y"])
+def test_dates_of_unknown_digits_are_no_count(pattern):
+    days = 31 if pattern == "%m.%Y" else 1
+    with pytest.raises(AmbiguityError, match="plain count"):
+        series(timed(written(pattern, "2024-01-15", 30, days=days), header="date,x"))
+
+
+@pytest.mark.parametrize("pattern", ["31/12/{}", "31-Dec-{}"])
+def test_year_ends_may_be_days_of_one_month(pattern):
+    text = timed([pattern.format(year) for year in range(10, 20)])
+    with pytest.raises(AmbiguityError, match="date_order"):
+        series(text)
+    assert series(text, date_order="dmy").time.start == "2010-12-31T00:00:00"
+    assert series(text, date_order="ymd").time.start == "2031-12-10T00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "start"),
+    [("%y-%b-%d", "2024-01-13"), ("%d-%b-%y", "2024-01-13"), ("%d/%m/%y", "1950-01-13")],
+)
+def test_two_digit_years(pattern, start):
+    time = series(timed(written(pattern, start, 30, days=1))).time
+    assert (time.start[:10], time.step) == (start, 86_400)
+
+
+def test_minutes_and_seconds_beside_a_date():
+    rows = written("%Y-%m-%d,%M:%S", "2024-01-13", 90, seconds=1)
+    assert series(timed(rows, header="date,time (mm:ss),x")).time.step == 1
+
+
+def test_a_sunrise_is_not_the_time_of_a_year():
+    rows = [f"{2000 + year},06:3{year % 3}" for year in range(9)]
+    found = series(timed(rows, header="year,sunrise,x"))
+    assert (found.channels, found.time.start, found.time.step) == (("x",), 2000, 1)

@@ -139,7 +139,9 @@ def _refuse_bomb(file: BinaryIO, context: Context) -> None:
     # The declared size alone proves nothing: it is noise in a file that was cut short.
     if foretold > context.limits.bytes:
         context.limits.require_bytes(declared)
-        context.limits.require_bytes(gzip.GzipFile(fileobj=file).seek(context.limits.bytes + 1))
+        stream = gzip.GzipFile(fileobj=file)
+        while stream.read(4 * _BLOCK):
+            context.limits.require_bytes(stream.tell())
         file.seek(0)
 
 

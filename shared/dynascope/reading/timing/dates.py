@@ -160,6 +160,8 @@ def _possible_orders(texts: pl.Series, context: Context) -> list[str]:
         return ["ymd"]
     if context.options.date_order:
         return [context.options.date_order]
+    if re.fullmatch(r"\d\d\W[A-Za-z]+\W\d\d", date):
+        return ["dmy", "ymd"]
     if not re.fullmatch(r"\d+\D\d+\D\d+", date):
         return ["mdy" if date[:1].isalpha() else "dmy"]
     if hint := re.search(r"(?i)\b(dd?\Wmm?|mm?\Wdd?|yy\Wmm)\W[yd]", texts.name):
@@ -168,18 +170,22 @@ def _possible_orders(texts: pl.Series, context: Context) -> list[str]:
 
 
 def _likeliest(readings: dict[str, Readings], example: str) -> dict[str, Readings]:
-    """Drop the readings that nobody means, such as one whose year changes every day."""
+    """Drop the readings that nobody means, such as one whose year jumps about from day to day."""
     if re.match(r"\d+\.", example) and "dmy" in readings:
         readings.pop("mdy", None)
-    if "ymd" in readings and len(readings) > 1:
-        years = {
-            order: np.count_nonzero(np.diff(found.clock.view("M8[us]").astype("M8[Y]")))
-            for order, found in readings.items()
-        }
-        readings = {o: found for o, found in readings.items() if years[o] == min(years.values())}
-        if len(readings) > 1 and "-" not in example[:3]:
-            readings.pop("ymd", None)
-    return readings
+    if "ymd" not in readings or len(readings) == 1:
+        return readings
+    years = {
+        order: np.diff(found.clock.view("M8[us]").astype("M8[Y]").view(np.int64))
+        for order, found in readings.items()
+    }
+    changes = {order: np.count_nonzero(steps) for order, steps in years.items()}
+    likely = [order for order in readings if changes[order] == min(changes.values())]
+    if len(likely) > 1 and not re.match(r"\d+-\d", example):
+        likely = [order for order in likely if order != "ymd"]
+    elif likely == ["ymd"]:  # 31/12/10 and 31/12/11 may be two days of 2031, or two year ends.
+        likely += [o for o, steps in years.items() if o != "ymd" and set(steps) in ({1}, {-1})]
+    return {order: readings[order] for order in likely}
 
 
 def _parse(texts: pl.Series, order: str) -> Readings:
@@ -210,10 +216,10 @@ def _parse(texts: pl.Series, order: str) -> Readings:
 
 
 def _last_century(clock: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Years 00 to 68 are read as 20xx. A series that gets to 2060 that way began in 19xx."""
+    """Years 00 to 68 are read as 20xx, which is wrong if they reach 2060 or start after 2039."""
     times = pl.Series(clock).cast(pl.Datetime("us"))
     years = times.dt.year()
-    if not (years >= 2060).any():
+    if not ((years >= 2060).any() or (years >= 2040).all()):
         return clock
     return (
         times.dt.offset_by("-100y").zip_with(years >= 2040, times).to_physical().to_numpy().copy()

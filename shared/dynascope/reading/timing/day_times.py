@@ -19,12 +19,17 @@ from dynascope.time_axis import MICROSECONDS
 
 DURATION = r"^(\d{1,5}) days?,? (\d\d?:.*)"
 _TWO_FIELDS = r"^\s*(\d{1,4}):([0-5]\d(?:[.,]\d+)?)\s*$"
-_HOUR_WORDS = frozenset({"h", "hh", "hhmm", "hour", "hours", "day", "clock", "uhrzeit", "utc"})
-_MINUTE_WORDS = frozenset({"ss", "mmss", "sec", "min", "minutes"})
+_MILLISECONDS = r"^(\d+:\d\d):(\d{3})$"
+_HOUR_WORDS = frozenset(
+    {"h", "hh", "hhmm", "hr", "hour", "hours", "day", "clock", "uhrzeit", "utc"}
+)
+_MINUTE_WORDS = frozenset({"ss", "mmss", "sec"})
 
 
 def elapsed_times(column: pl.Series, table: Table, context: Context) -> Times:
     """Seconds since the first midnight, or since a stopwatch was started."""
+    if column.dtype == pl.String and re.fullmatch(_MILLISECONDS, column[0] or ""):
+        column = column.str.replace(_MILLISECONDS, "$1.$2")
     if column.dtype == pl.String and re.match(_TWO_FIELDS, column[0] or ""):
         if column.str.contains(_TWO_FIELDS).fill_null(False).all():
             return Times(_from_two_fields(column, table, context), "numeric")
@@ -53,6 +58,8 @@ def time_of_day(column: pl.Series, table: Table, context: Context) -> NDArray[np
     clock = column.cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01] ", "")
     days = clock.str.extract(DURATION).cast(pl.Int64).fill_null(0).to_numpy()
     clock = clock.str.replace(DURATION, "$2").str.replace(r"^(\d\d?:\d\d\.\d+)$", "00:$1")
+    if _unit_in_name(column.name) == "min":
+        clock = clock.str.replace(_TWO_FIELDS, "0:$1:$2")
     hours = clock.str.extract(r"^(\d+):").cast(pl.Int16, strict=False).fill_null(0)
     if (hours > 24).any():  # A duration, as a spreadsheet shows it.
         days = days + (hours // 24).to_numpy()
@@ -98,14 +105,18 @@ def _from_two_fields(column: pl.Series, table: Table, context: Context) -> NDArr
 
 def _evident_unit(column: pl.Series, large: NDArray[np.float64]) -> str | None:
     """Go by decimals, which only seconds have, by the name, and by where the count starts again."""
-    said = set(words(column.name))
     if column.str.contains("[.,]").any():
         return "min"
-    if said & (_HOUR_WORDS | _MINUTE_WORDS):
-        return "h" if said & _HOUR_WORDS else "min"
+    if named := _unit_in_name(column.name):
+        return named
     if np.abs(np.diff(large)).max(initial=0) <= max(large.max() / 2, 12):
         return None
     return "h" if 18 <= large.max() <= 24 else "min" if 45 <= large.max() <= 60 else None
+
+
+def _unit_in_name(name: str) -> str | None:
+    said = set(words(name))
+    return "h" if said & _HOUR_WORDS else "min" if said & _MINUTE_WORDS else None
 
 
 def _with_hours(column: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from dynascope.reading.cells import words
 from dynascope.reading.context import Context
@@ -44,27 +45,42 @@ def with_weeks_marked(column: pl.Series) -> pl.Series:
 
 def require_plain_count(times: Times, name: str, context: Context) -> None:
     """Refuse numbers such as 958, 959, 1000. Taken as a count, each carry would be a gap."""
+    if context.options.kind == "events":
+        return
+    values = times.values[:10_000]
+    gaps = np.diff(values, prepend=values[0])
+    is_named_date = {"date", "datum"} & set(words(name)) and not 1_000 < values[0] < 2_200
+    if is_named_date and gaps.min() < 0 < gaps.max():
+        raise _no_count(f"The dates in column {name!r} are numbers that do not run in order")
     for scale in (1, 10, 100, 1_000):  # 9.58 and 2024.4 are written so too.
-        digits = scale * times.values[:10_000]
-        if (np.abs(digits - np.rint(digits)) < 1e-6).all():
+        if (np.abs(scale * values - np.rint(scale * values)) < 1e-6).all():
+            _require_no_carries(np.unique(np.rint(scale * values)), scale, name)
             break
-    else:
+
+
+def _require_no_carries(numbers: NDArray[np.float64], scale: int, name: str) -> None:
+    if len(numbers) < 3 or numbers[0] < 0:
         return
-    digits = np.unique(np.rint(digits))
-    if len(digits) < 3 or digits[0] < 0 or context.options.kind == "events":
-        return
-    step = np.diff(digits).min()
+    digits, step = numbers, np.diff(numbers).min()
+    if step in (100, 10_000):  # The year may come last, as in 013124.
+        digits, step = numbers // step, 1
     for meaning, (room, first, lasts) in _LAST_DIGITS.items():
         upper, lower = np.divmod(digits, room)
         carries = np.flatnonzero(np.diff(upper))
         cycles = lower[carries] + step - lower[carries + 1] + first - 1
         fits = first <= lower.min() and lower.max() <= max(lasts) and room >= scale
         if fits and len(carries) and np.isin(cycles, lasts).mean() > 0.5:
-            before, after = digits[carries[0] : carries[0] + 2] / scale
-            raise AmbiguityError(
+            before, after = numbers[carries[0] : carries[0] + 2] / scale
+            raise _no_count(
                 f"The times in column {name!r} jump from {before:.12g} to {after:.12g}, as if "
-                f"their digits were {meaning}. Write them as 2024-01-31 09:30:00, or set "
-                "`time_column=none` to take the rows in order, or `time_unit` for a plain count.",
-                "time_column",
-                ["none"],
+                f"their digits were {meaning}"
             )
+
+
+def _no_count(finding: str) -> AmbiguityError:
+    return AmbiguityError(
+        f"{finding}. Write them as 2024-01-31 09:30:00, or set `time_column=none` to take the rows "
+        "in order, or `time_unit` for a plain count.",
+        "time_column",
+        ["none"],
+    )

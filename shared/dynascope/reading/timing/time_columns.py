@@ -59,6 +59,8 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
         if chosen is not None and len(parts) == 3:
             times, used = _with_time_of_day(times, used, free, table, context)
         return times, used
+    if lacks_date and chosen is not None and not name_rank(chosen.name):
+        chosen = next((column for column in free if _is_named_count(column, context)), chosen)
     if chosen is None and (chosen := _number_column(free, table, context)) is None:
         _refuse_unknown_times(free, table, context)
         return None, []
@@ -71,6 +73,12 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
     if times.kind == "clock" and not times.even_step:
         require_whole_day(times.values, used[-1])
     return times, used
+
+
+def _is_named_count(column: pl.Series, context: Context) -> bool:
+    """Beside such a column, a pace or a sunrise is not the rows' time."""
+    is_named = column.name == "t" or name_rank(column.name) == _CERTAIN
+    return is_named and holds_numbers(column, context) and column.head(1_000).is_unique().all()
 
 
 def _from_column(column: pl.Series, table: Table, context: Context) -> Times:
