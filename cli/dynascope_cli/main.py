@@ -1,14 +1,13 @@
 """The commands, and how their errors are told. Each loads the library only when it runs."""
 
-import atexit
-import gc
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from dynascope_cli import analyses, analyze, demo, flags, jobs, roles
 from dynascope_cli.console import CommandError, say
+from dynascope_jobs.starting import loading_for_good
 
 app = typer.Typer(
     add_completion=False,
@@ -42,46 +41,45 @@ def _dynascope(
 
 
 def main() -> None:
-    _collect_seldom()
+    # Most of a short run is imports, whose objects are not worth collecting.
+    with loading_for_good():
+        status = _run()
+    sys.exit(status)
+
+
+def _run() -> int:
     try:
-        sys.exit(app(prog_name="dynascope", standalone_mode=False))
+        return app(prog_name="dynascope", standalone_mode=False) or 0
     except typer.TyperException as error:
         message = error.format_message()
         stop = "" if message.endswith((".", "?")) else "."
-        _fail(f"{message}{stop} See --help.", error.exit_code)
-    except CommandError as error:
-        _fail(str(error))
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except MemoryError:
-        _fail("Out of memory. Use a shorter --slice or lighter parameters.")
+        return _fail(f"{message}{stop} See --help.", error.exit_code)
     except Exception as error:
         if (reason := _reason(error)) is None:
             raise
-        _fail(reason)
-
-
-def _collect_seldom() -> None:
-    """Imports make many objects and no garbage. Searching them took a third of a short run."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+        return _fail(reason)
 
 
 def _reason(error: Exception) -> str | None:
-    """What to say of an error that the client or the library raised on purpose."""
+    """What to say of an error, or None for a bug. The library is loaded only as a last resort."""
     from dynascope_client import ClientError, ServiceError
 
-    if isinstance(error, ServiceError) and error.status == 401:
-        return "The service needs a valid API key. Put it in DYNASCOPE_API_KEY."
-    if isinstance(error, ClientError):
-        return str(error)
+    match error:
+        case OSError() if error.filename:
+            return f"{error.filename}: {error.strerror}."
+        case MemoryError():
+            return "Out of memory. Use a shorter --slice or lighter parameters."
+        case ServiceError(status=401):
+            return "The service needs a valid API key. Put it in DYNASCOPE_API_KEY."
+        case CommandError() | ClientError() | OSError():
+            return str(error)
     from dynascope import DynascopeError
 
     return str(error) if isinstance(error, DynascopeError) else None
 
 
-def _fail(message: str, status: int = 1) -> NoReturn:
+def _fail(message: str, status: int = 1) -> int:
     from dynascope_cli.display import printable
 
     say(f"Error: {printable(message)}")
-    sys.exit(status)
+    return status
