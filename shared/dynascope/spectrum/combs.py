@@ -133,7 +133,7 @@ def _scan(
     for j in range(len(links)):
         links[j], heads[known.periods[j]] = heads[known.periods[j]], j
     sums = np.empty(max_period + 2 * _LANES, np.float32)
-    sizes = np.empty(max_period + 2 * _LANES, np.float32)
+    halved = np.empty(max_period + 2 * _LANES, np.float32)
     count = 0
     # The fold at half a period is the sum of the two halves of the fold at that period, so only
     # the upper half of the periods need a pass over the residual.
@@ -141,18 +141,16 @@ def _scan(
         period = longest
         _fold(padded, length, period, sums)
         while period > 1:
-            if _score(sums, length, period, floor, sizes):
-                j = heads[period]
-                while j >= 0:
-                    sizes[known.phases[j]], j = 0, links[j]
-                count = _collect(sizes, period, floor, periods, phases, scores, count)
-                if count > 2 * most:
-                    floor, count = _keep_best(periods, phases, scores, count, most), most
-            if period % 2:
-                break
-            period //= 2
-            _halve(sums, period, sizes)
-            sums, sizes = sizes, sums
+            if period % 2 == 0:
+                _halve(sums, period // 2, halved)
+            j = heads[period]
+            while j >= 0:
+                sums[known.phases[j]], j = 0, links[j]
+            count = _collect(sums, length, period, floor, periods, phases, scores, count)
+            if count > 2 * most:
+                floor, count = _keep_best(periods, phases, scores, count, most), most
+            sums, halved = halved, sums
+            period = period // 2 if period % 2 == 0 else 0
     if count > most:
         _keep_best(periods, phases, scores, count, most)
     return min(count, most)
@@ -179,22 +177,9 @@ def _halve(sums: Singles, half: int, halved: Singles) -> None:
 
 
 @inner_kernel
-def _score(sums: Singles, length: int, period: int, floor: float, scores: Singles) -> bool:
-    """Score each phase of a fold, and say whether any is above `floor`."""
-    rows, longer = divmod(length, period)  # the first phases have one more tooth
-    early = np.float32(1 / np.sqrt((rows + 1) * (length - rows - 1)))
-    late = np.float32(1 / np.sqrt(rows * (length - rows)))
-    found = False
-    for i in range(_width(period)):
-        scale = early if np.int32(i) < np.int32(longer) else late
-        scores[i] = abs(sums[i]) * scale if np.int32(i) < np.int32(period) else np.float32(0)
-        found |= scores[i] > np.float32(floor)
-    return found
-
-
-@inner_kernel
 def _collect(
-    sizes: Singles,
+    sums: Singles,
+    length: int,
     period: int,
     floor: float,
     periods: Indices,
@@ -202,19 +187,29 @@ def _collect(
     scores: Singles,
     count: int,
 ) -> int:
-    """Append the phases that score above `floor` to the `count` combs so far."""
-    least, end = np.float32(floor), np.uint64(count)
+    """Append the phases of a fold that score above `floor` to the `count` combs so far."""
+    rows, longer = divmod(length, period)  # the first `longer` phases have one more tooth
+    many, few = np.sqrt((rows + 1) * (length - rows - 1)), np.sqrt(rows * (length - rows))
+    if not _any_beyond(sums, 0, period, floor * min(few, many)):
+        return count
     for start in range(0, period, _LANES):
-        found = False
-        for i in range(np.uint64(_LANES)):
-            found |= sizes[np.uint64(start) + i] > least
-        if found:
-            for phase in range(np.uint64(start), np.uint64(start + _LANES)):
-                phases[end], scores[end] = phase, sizes[phase]
-                end += np.uint64(sizes[phase] > least)
-    for j in range(np.uint64(count), end):
-        periods[j] = period
-    return np.int64(end)
+        stop = min(start + _LANES, period)
+        if _any_beyond(sums, start, stop, floor * (many if stop <= longer else min(few, many))):
+            for phase in range(start, stop):
+                score = abs(sums[np.uint64(phase)]) * (1 / many if phase < longer else 1 / few)
+                end = np.uint64(count)
+                periods[end], phases[end], scores[end] = period, phase, score
+                count += score > floor  # written first, for a branch would be mispredicted
+    return count
+
+
+@inner_kernel
+def _any_beyond(sums: Singles, start: int, stop: int, limit: float) -> bool:
+    """Whether a sum in this range may pass `limit`. Some past its end are looked at too."""
+    found = False
+    for i in range(_width(stop - start)):
+        found |= abs(sums[np.uint64(start) + i]) > np.float32(limit)
+    return found
 
 
 @inner_kernel

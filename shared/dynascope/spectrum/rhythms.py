@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from dynascope.arrays import Floats
 from dynascope.spectrum.fourier import mean_autocorrelation
@@ -25,6 +26,7 @@ _LEAST_KEPT = 0.1
 # What is less regular than this may be the edge of a band. Its surroundings are then measured at
 # these multiples of its frequency, over this many cycles.
 _REGULAR, _AROUND, _EDGE_CYCLES = 0.6, 1.08 ** np.arange(-4, 5), 16
+_EDGE_TRANSFORM = 4_096
 # Above this kurtosis, chance coincidences are no longer normal.
 HEAVY_TAILED = 5.0
 # Spikes within a block of this many bins count as close.
@@ -90,7 +92,9 @@ def _is_band_edge(curve: Floats, period: float) -> bool:
     if len(lags) > len(curve):
         return False
     tapered = curve[: len(lags)] * (1 + np.cos(np.pi * lags / len(lags)))
-    power = np.cos(2 * np.pi * np.outer(_AROUND / period, lags)) @ tapered - curve[0]
+    spectrum = scipy.fft.rfft(tapered, _EDGE_TRANSFORM).real
+    folded = 0.5 - np.abs(0.5 - _AROUND / period)  # the spectrum is mirrored at its end
+    power = np.interp(_EDGE_TRANSFORM * folded, np.arange(len(spectrum)), spectrum)
     # A step is level from the period to one side, and lower by more than that varies on the other.
     sides = ((side[1:5], side[7:]) for side in (power, power[::-1]))
     return any(band.min() - beyond.max() > np.ptp(band) for band, beyond in sides)
