@@ -11,6 +11,7 @@ from pydantic_core import from_json
 
 from dynascope.change import Watch, WatchOptions
 from dynascope.change.live.judge import State
+from dynascope.change.live.options import STORED
 from dynascope.errors import InputError
 from dynascope.parameters import Auto
 from dynascope.series import Series
@@ -51,11 +52,11 @@ class MonitorSpec(WatchOptions):
         options = {name: getattr(self, name) for name in WatchOptions.model_fields}
         if self.counter == "auto":
             options["counter"] = bool(_COUNTER_NAME.fullmatch(labels.get("__name__", "")))
-        return WatchOptions(**options)
+        return WatchOptions.model_validate(options, context=STORED)
 
 
 def spec_of(monitor: Record) -> MonitorSpec:
-    return MonitorSpec.model_validate_json(monitor["document"])
+    return MonitorSpec.model_validate_json(monitor["document"], context=STORED)
 
 
 def first_state(monitor: Record) -> State:

@@ -11,6 +11,7 @@ import dynascope
 from benchmarks.processes import eventually
 from benchmarks.remote_write import write_request
 from dynascope.change import WatchOptions
+from dynascope_jobs.monitors import MonitorSpec, spec_of
 from tests.service.helpers import QUICK, problem
 
 SETTINGS = {"window": 200, "baseline_windows": 10}
@@ -68,6 +69,14 @@ def test_a_monitor_reports_what_the_library_does_however_samples_arrive(service)
     assert events(service, url, cursor=1) == events(service, url)[1:]
     assert service.http.delete(url).status_code == 204
     assert problem(service.http.get(f"{url}/events"), 404)
+
+
+def test_a_duration_of_zero_is_refused_unless_it_was_stored():
+    document = '{"name": "a", "silence": "0s"}'
+    with pytest.raises(ValueError, match="longer than zero"):
+        MonitorSpec.model_validate_json(document)
+    stored = spec_of({"document": document})
+    assert dynascope.Watch(stored.watch_options({})).patience == 0
 
 
 def test_a_seeded_monitor_watches_at_once_and_a_reset_learns_anew(service):

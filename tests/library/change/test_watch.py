@@ -260,6 +260,8 @@ def test_transforms_run_on_the_stream(step):
     [
         ({"window": 3}, "greater than or equal to 16"),
         ({"window": "soon"}, "pattern"),
+        ({"window": "0s"}, "longer than zero"),
+        ({"silence": "0.0m"}, "longer than zero"),
         ({"transform": ["intervals"]}, "push the intervals"),
         ({"transform": [{"name": "difference", "lag": 10**6}]}, "keeps at most"),
         ({"transform": [{"name": "envelope", "min_period": 5_000}]}, "Widen the band"),
@@ -323,6 +325,11 @@ def test_samples_until_scoring_is_exact(window):
         assert watch.samples_scored == scored
         watch.push([0.0])
         assert watch.samples_scored == watch.samples_seen
+
+
+def test_a_watch_stored_with_no_patience_still_opens():
+    stored = watch_with(silence="1s").to_bytes().replace(b'"1s"', b'"0s"')
+    assert Watch.from_bytes(stored).patience == 0
 
 
 def test_the_stored_form_is_small_and_versioned():

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from dynascope.change.live.preparation import check_steps, reach_of
 from dynascope.change.points import Sensitivity
@@ -16,6 +16,9 @@ FEWEST_BASELINE_WINDOWS = 4
 # The automatic window is this long, as far as that leaves it a sensible number of samples.
 _USUAL_SECONDS, _FEWEST_USUAL_SAMPLES, _MOST_USUAL_SAMPLES = 8 * 3_600, 48, 500
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+
+# The context in which stored options are read: what was once accepted must go on opening.
+STORED = "stored"
 
 Duration = Annotated[str, Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d|w)$")]
 
@@ -46,6 +49,14 @@ class WatchOptions(Options):
         description="How long the signal may send no value before it is silent. "
         "By default ten steps, and at least two minutes; never, for samples without times.",
     )
+
+    @field_validator("window", "silence")
+    @classmethod
+    def _lasts(cls, given: int | str, validation: ValidationInfo) -> int | str:
+        is_duration = isinstance(given, str) and given != "auto"
+        if is_duration and not _seconds(str(given)) and validation.context != STORED:
+            raise InputError("a duration must be longer than zero, such as `30s`")
+        return given
 
     @model_validator(mode="after")
     def _transforms_can_run_live(self) -> Self:

@@ -13,7 +13,7 @@ import numpy as np
 from dynascope.change.live.baseline import Baseline
 from dynascope.change.live.clock import Clock
 from dynascope.change.live.judge import Judge
-from dynascope.change.live.options import WatchOptions
+from dynascope.change.live.options import STORED, WatchOptions
 from dynascope.change.live.preparation import Preparation
 from dynascope.change.live.windows import Windows
 
@@ -65,7 +65,7 @@ def _named(fields: State, names: tuple[str, ...]) -> State:
 
 @lru_cache(maxsize=256)
 def _options_from(text: str) -> WatchOptions:
-    return WatchOptions.model_validate_json(text)
+    return WatchOptions.model_validate_json(text, context=STORED)
 
 
 def _windows_state(windows: Windows) -> State:
