@@ -111,23 +111,39 @@ def follow(maps, children, pasts, residuals):
     return low + (rows[:, :, memory:] + 1) * half
 
 
-def regenerate(maps, children, length, random):
-    """A row for each time, after a stretch that is discarded. `children` is a list of lists."""
-    (memory, channels), bins, curved = maps.start.shape, maps.grid.bins, maps.curved_inputs
-    residuals = maps.noise * shocks(maps, random.standard_normal((2_000 + length, channels)))
-    if len(children) == channels == 1:
-        feedback, (constant, *weights) = np.eye(1, memory + 1)[0], maps.coefficients[0, 0]
+def walk(maps, children, past, residuals):
+    """Scaled rows after `past`, one for each of `residuals`. `children` is a list of lists."""
+    rows, bins = np.concatenate([past, residuals]), maps.grid.bins
+    for time in range(len(past), len(rows)):
+        inputs, own = rows[time - maps.delays].ravel(), min(1, len(children) - 1)
+        for value in inputs.tolist():
+            if not (child := children[own][min(max(int((value + 1) * bins / 2), 0), bins - 1)]):
+                break
+            own = child
+        values = maps.coefficients[own] @ terms_of(inputs, maps.curved_inputs)
+        values += maps.deviations[own] * rows[time]
+        rows[time] = np.minimum(np.maximum(values, maps.bounds[own, 0]), maps.bounds[own, 1])
+    return rows[len(past) :]
+
+
+def regenerate(maps, habits, children, length, random):
+    """A row for each time, after 2,000 that are discarded. One linear map is a filter."""
+
+    def residuals(count):
+        return maps.noise * shocks(maps, random.standard_normal((count, len(maps.shocks))))
+
+    if len(children) == len(maps.shocks) == 1:
+        feedback, (constant, *weights) = np.eye(1, maps.memory + 1)[0], maps.coefficients[0, 0]
         feedback[maps.delays] -= weights
-        rows = scipy.signal.lfilter([1], feedback, constant + maps.deviations * residuals, axis=0)
+        driven = constant + maps.deviations * residuals(2_000 + length)
+        rows = scipy.signal.lfilter([1], feedback, driven, axis=0)
     else:
-        rows = np.concatenate([maps.start, residuals])
-        for time in range(memory, len(rows)):
-            inputs, own = rows[time - maps.delays].ravel(), min(1, len(children) - 1)
-            for value in inputs.tolist():
-                if not (child := children[own][min(max(int((value + 1) * bins / 2), 0), bins - 1)]):
-                    break
-                own = child
-            values = maps.coefficients[own] @ terms_of(inputs, curved)
-            values += maps.deviations[own] * rows[time]
-            rows[time] = np.minimum(np.maximum(values, maps.bounds[own, 0]), maps.bounds[own, 1])
+        blocks, failures, size = [maps.start], 0, max(habits.block, maps.memory)
+        while (len(blocks) - 1) * size < 2_000 + length:
+            block = walk(maps, children, blocks[-1], residuals(size))
+            if np.unique(block[:, 0] // 0.02).size >= 0.8 * habits.fewest_symbols or failures > 20:
+                blocks, failures = [*blocks, block], 0
+            else:  # a false cycle: go back, and further each time
+                blocks, failures = blocks[: max(1, len(blocks) - failures)], failures + 1
+        rows = np.concatenate(blocks)
     return maps.grid.low + (rows[-length:] + 1) * ((maps.grid.high - maps.grid.low) / 2)

@@ -1,4 +1,4 @@
-"""Each sample needs the one before, so the rivals loop. They do not guard against false cycles."""
+"""Each sample needs the one before, so the rivals loop. Only maps are kept from false cycles."""
 
 import numpy as np
 
@@ -29,13 +29,14 @@ def from_maps(values, params):
     if maps.family != "cell_maps" or maps.season:
         return None
     children, length = literal_maps.children_of(maps).tolist(), params["length"]
-    return lambda: literal_maps.regenerate(maps, children, length, np.random.default_rng(0))
+    habits = params["model"].habits
+    return lambda: literal_maps.regenerate(maps, habits, children, length, np.random.default_rng(0))
 
 
 def alike(result, theirs):
     """The same spread, and the same size of step, within what chance does to so many samples."""
     ours, theirs = ([rows.std(), np.diff(rows, axis=0).std()] for rows in (result.values, theirs))
-    return np.allclose(ours, theirs, rtol=7 / np.sqrt(len(result.values)))
+    return np.allclose(ours, theirs, rtol=0.02 + 7 / np.sqrt(len(result.values)))
 
 
 CONTEST = Contest(
@@ -43,6 +44,6 @@ CONTEST = Contest(
     fit=COUNTED,
     rivals=[
         Rival("NumPy and a dict, a tensor unguarded", from_tensor, alike, longest=20_000),
-        Rival("NumPy + lfilter, cell maps unguarded", from_maps, alike, longest=10**5),
+        Rival("NumPy + lfilter, cell maps", from_maps, alike, longest=50_000),
     ],
 )

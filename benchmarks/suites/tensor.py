@@ -96,10 +96,6 @@ def entries():
     yield ant_fill(20, 4, 10_000, evaporation=1)
     yield ant_fill(20, 4, 100_000, evaporation=0)
     yield regeneration(20_000)
-    yield Race(
-        "regenerate 1e6 samples from cell maps",
-        lambda: dynascope.tensor_regenerate(model("auto"), length=1_000_000),
-    )
     origins = list(range(100, 100_000, 100))
     for method in ("auto", "count"):
         yield Race(
@@ -108,11 +104,9 @@ def entries():
                 lorenz(100_000), model=model(method), origins=origins
             ),
         )
-    for length, search in ((2_000, "full"), (100_000, "quick"), (100_000, "full"), (10**6, "full")):
+    for search in ("quick", "full"):
         yield Race(
-            f"tensor_fit, {search} search, {length:,} points",
-            lambda length=length, search=search: dynascope.tensor_fit(
-                lorenz(length), search=search
-            ),
+            f"tensor_fit, {search} search, 100,000 points",
+            lambda search=search: dynascope.tensor_fit(lorenz(100_000), search=search),
         )
     yield Figure("tensor_fit by counting, 1e7 points: peak memory", counting_memory)

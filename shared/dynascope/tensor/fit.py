@@ -140,7 +140,7 @@ def tensor_fit(
     """
     request = Request.of(series, locals())
     budget = BUDGETS.get(search, BUDGETS["quick"])
-    split = Split.spread_over(_recent(series.data, budget.samples))
+    recent = _recent(series, budget.samples)
     trials: list[Trial] = []
     winner, stretch = None, np.ones((0, 0))
 
@@ -149,7 +149,7 @@ def tensor_fit(
         law = request.fit(recipe, series.data)
         return law, habits_of(law, series.data)
 
-    if search != "none" and split.usable:
+    if search != "none" and (split := Split.spread_over(recent)).usable:
         judge = Judge(split, series, seed, budget.origins)
         with stage(0, 0.75):
             winner, trials = _search(request, judge, lambda own: holds_up(*fitted(own), seed))
@@ -158,7 +158,7 @@ def tensor_fit(
             refit = partial(request.fit, recipe)
             stretch = calibrate(winner.law, refit, split, budget.origins, seed)
     else:
-        recipe = request.first_recipe(split.data)
+        recipe = request.first_recipe(recent)
 
     with stage(0.85, 1):
         law, habits = fitted(recipe)
@@ -168,7 +168,7 @@ def tensor_fit(
         size=model.size,
         entries=len(law.weights if isinstance(law, Tensor) else law.deviations),
         fidelity=winner.fidelity if winner else None,
-        motifs=commonest_motifs(law, _recent(series.data, _MOTIF_SAMPLES), motifs, series.time),
+        motifs=commonest_motifs(law, _recent(series, _MOTIF_SAMPLES), motifs, series.time),
         candidates=[trial.row(chosen=trial is winner) for trial in trials],
         params=request.params(recipe),
         warnings=[
@@ -186,8 +186,11 @@ def example_model(method: Method = "cell_maps") -> Model:
     return tensor_fit(example_series(), method=method, search="quick", **form).model
 
 
-def _recent(data: FloatRows, samples: int) -> FloatRows:
+def _recent(series: Series, samples: int) -> FloatRows:
     """The last samples, without any run of holes at either end."""
+    data = series.data
+    if not any(series.missing):
+        return np.ascontiguousarray(data[:, -samples:])
     whole = complete(data)
     stop = whole.size - int(whole[::-1].argmax())
     start = max(0, stop - samples)

@@ -51,20 +51,12 @@ class Grid(Piece):
     def occupied(self, data: FloatRows) -> tuple[Codes, CodeRows]:
         """Number the occupied cells: each time's symbol or `HOLE`, and each symbol's bins."""
         quantised = self.quantise(data)
-        present = None if quantised.min() >= 0 else quantised.min(axis=0) >= 0
-        first, *others = quantised if present is None else quantised.compress(present, axis=1)
-        distinct, numbers = rank(first, self.bins)
-        cells = distinct[:, np.newaxis]
-        for channel in others:
-            distinct, numbers = rank(
-                numbers * np.int64(self.bins) + channel, len(cells) * self.bins
-            )
-            cells = np.column_stack([cells[distinct // self.bins], distinct % self.bins])
-        if present is None:
-            return numbers, cells.astype(np.int32)
+        if quantised.min() >= 0:
+            return _numbered(quantised, self.bins)
+        present = quantised.min(axis=0) >= 0
         symbols = np.full(present.size, HOLE, np.int32)
-        symbols[present] = numbers
-        return symbols, cells.astype(np.int32)
+        symbols[present], cells = _numbered(quantised.compress(present, axis=1), self.bins)
+        return symbols, cells
 
 
 def complete(data: FloatRows) -> NDArray[np.bool]:
@@ -72,7 +64,7 @@ def complete(data: FloatRows) -> NDArray[np.bool]:
     return np.asarray(~np.isnan(data).any(axis=0))
 
 
-def rank(keys: NDArray[Any], bound: int) -> tuple[NDArray[np.int64], Codes]:
+def rank(keys: NDArray[np.int64], bound: int) -> tuple[NDArray[np.int64], Codes]:
     """The distinct keys in order, and each key's place among them. All are below `bound`."""
     if bound > 16 * keys.size:
         distinct, places = np.unique(keys, return_inverse=True)
@@ -82,12 +74,28 @@ def rank(keys: NDArray[Any], bound: int) -> tuple[NDArray[np.int64], Codes]:
     distinct = np.flatnonzero(seen)
     table = np.empty(bound, np.int32)
     table[distinct] = np.arange(distinct.size)
-    return distinct, table[keys]
+    return distinct, table.take(keys)
 
 
 def sums_by(groups: NDArray[Any], columns: FloatRows, count: int) -> FloatRows:
     """One row for each of `count` groups, with the sum of each of `columns` over its members."""
     return np.column_stack([np.bincount(groups, column, count) for column in columns])
+
+
+def _numbered(quantised: CodeRows, bins: int) -> tuple[Codes, CodeRows]:
+    """Each time's place among the distinct cells, which are sorted; and those."""
+    keys, bound = quantised[0].astype(np.int64), bins
+    for channel in quantised[1:]:
+        if bound * bins >= 2**63:
+            distinct, places = rank(keys, bound)
+            keys, bound = places.astype(np.int64), distinct.size
+        keys, bound = keys * bins + channel, bound * bins
+    distinct, places = rank(keys, bound)
+    if len(quantised) == 1:
+        return places, distinct[:, np.newaxis].astype(np.int32)
+    times = np.empty(distinct.size, np.int64)
+    times[places] = np.arange(places.size)
+    return places, quantised.T.copy().take(times, axis=0)
 
 
 @kernel

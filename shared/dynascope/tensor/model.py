@@ -75,7 +75,7 @@ class Model(Stored):
 
     def matched(self, series: Series) -> Series:
         """The channels of `series` that the model describes: by name, or else by position."""
-        if set(self.channels) <= set(series.channels):
+        if self.channels != series.channels and set(self.channels) <= set(series.channels):
             return series.select(self.channels)
         if len(series.channels) != len(self.channels):
             raise InputError(

@@ -34,14 +34,13 @@ def commonest_motifs(law: Law, data: FloatRows, count: int, time: TimeAxis) -> l
             law = count_tensor(data[:1], _BINS, _LENGTH, [gap])
         except InputError:
             return []
-    totals, motifs = np.bincount(law.pattern, law.weights), []
-    for entry in law.heaviest(count):
-        offsets = np.append(0, np.cumsum(law.patterns[law.pattern[entry]])).tolist()
-        motif = Motif(
-            offsets=offsets,
-            offsets_time=[time.duration(offset) for offset in offsets],
-            values=law.means[law.symbols[entry], 0],
-            share=law.weights[entry] / totals[law.pattern[entry]],
+    entries = law.heaviest(count)
+    patterns = law.pattern[entries]
+    offsets = np.cumulative_sum(law.patterns[patterns], axis=1, include_initial=True).tolist()
+    shares = law.weights[entries] / np.bincount(law.pattern, law.weights)[patterns]
+    return [
+        Motif(offsets=own, offsets_time=list(map(time.duration, own)), values=values, share=share)
+        for own, values, share in zip(
+            offsets, law.means[law.symbols[entries], 0], shares.tolist(), strict=True
         )
-        motifs.append(motif)
-    return motifs
+    ]

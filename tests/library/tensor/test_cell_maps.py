@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 import dynascope
+from benchmarks import literal_maps
 from dynascope.tensor.maps import map_steps
 from dynascope.tensor.maps.cell_maps import input_offsets, scaled
 from dynascope.tensor.maps.map_fitting import _slopes, fit_cell_maps
+from dynascope.tensor.maps.ridge import ridge_fits
 from dynascope.tensor.maps.season import Season
 
 
@@ -53,6 +55,48 @@ def test_a_step_takes_the_deepest_map_that_is_stored(henon):
     map_steps.fill_holes(maps.stepper, rows, 4, np.array([[shock]]), False)
     np.testing.assert_allclose(rows[:320, 0], expected[:320], atol=1e-7)
     assert len(used) > 20
+
+
+@pytest.mark.parametrize(("windows", "terms"), [(200, 1), (200, 2), (200, 15), (9, 28)])
+def test_ridge_fits_equal_those_by_eigenvectors(windows, terms):
+    random = np.random.default_rng(0)
+    design = random.uniform(-1, 1, (windows, terms))
+    design[:, 0], design[:, 3:5] = 1, 0
+    targets = design @ random.normal(size=(terms, 2)) + random.normal(size=(windows, 2)) * [0.1, 3]
+    gram, cross, squares = design.T @ design, design.T @ targets, (targets**2).sum(axis=0)
+    found, deviations = ridge_fits(gram[np.newaxis], cross.T[np.newaxis], squares[np.newaxis])
+    expected = literal_maps.ridge(gram, cross, squares)
+    np.testing.assert_allclose(found[0].T, expected[0], atol=1e-9)
+    np.testing.assert_allclose(deviations[0], expected[1])
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_maps_and_their_paths_equal_plain_numpys(henon, channels):
+    rows = np.column_stack([henon, np.roll(henon, 500)])[:, :channels]
+    settings = {"bins": 7, "pattern_length": 3, "delays": [1, 2, 4], "curved_inputs": 2}
+    fit = dynascope.tensor_fit(rows, jitter=0.01, max_size=800, search="none", **settings)
+    maps, expected = fit.model.law, literal_maps.fit(rows, **fit.params)
+    contexts = [None, ()]
+    for parent, symbol in zip(maps.parents, maps.symbols, strict=True):
+        contexts.append((*contexts[parent], symbol))
+    assert set(contexts) == set(expected)
+    np.testing.assert_allclose(maps.coefficients, [expected[c][0].T for c in contexts], atol=1e-6)
+
+    rows, origins = rows * np.linspace(1, 1.5, len(rows))[:, np.newaxis], np.arange(4, 3_000, 50)
+    normal = 2 * np.random.default_rng(0).normal(size=(9, 6, channels))
+    shocks, pasts = maps.shocks_for(normal), rows[origins[:, np.newaxis] + np.arange(-4, 0)]
+    np.testing.assert_array_equal(shocks, literal_maps.shocks(maps, normal))
+    np.testing.assert_allclose(
+        maps.unscaled(maps.follow(scaled(maps.grid, rows.T), origins, shocks)),
+        literal_maps.follow(maps, literal_maps.children_of(maps), pasts, shocks),
+        atol=1e-8,
+    )
+
+
+def test_a_series_that_rests_on_a_floor_is_not_regenerated_below_it():
+    values = dynascope.simulate("ar1", length=4_000, seed=3).values.clip(0)
+    model = dynascope.tensor_fit(values, method="cell_maps", search="none").model
+    assert dynascope.tensor_regenerate(model).values.min() == 0
 
 
 def test_a_linear_map_recovers_an_autoregression():

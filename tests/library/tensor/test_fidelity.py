@@ -9,8 +9,11 @@ from benchmarks.literal_tensor import quantise
 from dynascope.ordinal.entropy import entropy_and_complexity
 from dynascope.tensor import assess
 from dynascope.tensor.fidelity import is_replay
+from dynascope.tensor.judging.judge import Judge
 from dynascope.tensor.judging.replay import Memory
 from dynascope.tensor.judging.split import Split
+from dynascope.tensor.search.request import Request
+from dynascope.tensor.search.trials import most_faithful
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +150,23 @@ def test_a_model_that_regenerates_a_nearly_flat_line_says_so():
 def test_the_laser_does_not_come_back_as_a_staircase(data):
     model = dynascope.tensor_fit(np.load(data / "laser.npy").ravel()[:7_569]).model
     assert np.unique(dynascope.tensor_regenerate(model).values).size > 50
+
+
+def test_a_winner_that_is_trapped_once_fitted_to_the_whole_series_gives_way(henon):
+    series = dynascope.Series(henon[np.newaxis, :1_000])
+    request = Request.of(series, dynascope.tensor_fit.validate({}))
+    judge, asked = Judge(Split.spread_over(series.data), series, 0, 100), []
+
+    def all_but_the_first(recipe):
+        asked.append(recipe)
+        return len(asked) > 1
+
+    recipes = request.rival_recipes(series.data, judge.periods)[:6]
+    winner, trials = most_faithful(recipes, request.fit, judge, 1, all_but_the_first)
+    assert winner.sound
+    assert winner.recipe == asked[1] != asked[0]
+    (first,) = (trial for trial in trials if trial.recipe == asked[0])
+    assert first.row(chosen=False).verdict == "falls into cycles"
 
 
 def test_a_trend_is_left_to_a_linear_map():

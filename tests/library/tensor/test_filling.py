@@ -35,6 +35,14 @@ def test_counting_equals_a_literal_count(seed, bins, length, gaps, missing):
     np.testing.assert_allclose(np.sort(tensor.targets[:, 0]), np.sort(targets), atol=1e-12)
 
 
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("bins", [6, 30, 300])
+def test_counting_is_the_same_by_sweeps_by_sorting_and_by_both(bins, missing):
+    values = holed(np.random.default_rng(0).normal(size=2_000), missing)
+    tensor = count_tensor(values[np.newaxis], bins, 4, [1, 3])
+    assert literal.as_dict(tensor) == literal.counted_dict(literal.count(values, bins, 4, [1, 3]))
+
+
 def test_the_worked_example():
     result = dynascope.tensor_fit(
         [0, 1, 0, 1, 0], method="count", bins=2, pattern_length=2, max_gap=1

@@ -32,6 +32,28 @@ def test_an_autoregression_gets_its_known_mean_and_interval(level):
     np.testing.assert_allclose((forecast.upper - forecast.lower)[0], width, rtol=0.12)
 
 
+def test_the_intervals_of_very_short_fits_hold():
+    coverage = []
+    for seed, system in enumerate(["lorenz", "lorenz", "henon", "henon", "ar1", "mackey_glass"]):
+        values = dynascope.simulate(system, length=1_150, seed=seed, noise=0.01).values
+        model = dynascope.tensor_fit(values[:150], search="quick").model
+        coverage.append(scored(values, model, range(150, 1_140, 4))[1].mean())
+    assert 0.88 < np.mean(coverage) < 0.97
+    assert min(coverage) > 0.8
+
+
+@pytest.mark.parametrize("kind", ["tensor", "maps"])
+@pytest.mark.parametrize("spacing", [2, 3, 10])
+def test_a_forecast_reads_as_far_back_as_its_holes_demand(models, kind, spacing):
+    model, values = models[kind]
+    values = np.where(np.arange(values.size) % spacing == 1, np.nan, values)
+    alone, among = (
+        dynascope.tensor_forecast(values, model=model, origins=origins).upper[-1]
+        for origins in ([2_993], [1, 2_993])
+    )
+    np.testing.assert_array_equal(alone, among)
+
+
 @every_kind
 def test_a_forecast_uses_only_what_came_before_its_origin(models, kind):
     model, values = models[kind]

@@ -6,6 +6,7 @@ from benchmarks import literal_tensor as literal
 from dynascope.tensor.regenerating.growing import _grow_blocks, grow
 from dynascope.tensor.regenerating.habits import Habits
 from dynascope.tensor.relational import walks
+from dynascope.tensor.relational.ant_walks import walk_ants
 from dynascope.tensor.relational.counting import count_tensor
 
 
@@ -50,7 +51,7 @@ def test_ants_fill_every_position_though_they_meet_dead_ends():
     model = dynascope.tensor_fit(noise, bins=200, max_gap=5, search="none").model
     past = walks.walk_on(model.law, np.full(15, -1, np.int32), 15, np.random.default_rng(0))
     for ant_range in (1, 7, 1_000):
-        symbols = walks.walk_ants(model.law, past, 2_000, np.random.default_rng(0), ant_range)
+        symbols = walk_ants(model.law, past, 2_000, np.random.default_rng(0), ant_range)
         assert symbols.min() >= 0
 
 

@@ -79,7 +79,7 @@ class CellMaps(Piece):
             require(ordered.all(), "the maps do not form a tree")
         return self
 
-    @property
+    @cached_property
     def memory(self) -> int:
         """How many samples back the longest delay reaches."""
         return int(self.delays.max())
@@ -111,7 +111,8 @@ class CellMaps(Piece):
         """Turn standard normal draws, with channels along the last axis, into residuals."""
         sources = np.array(normal, order="C")
         map_steps.reshape_normal(self.shocks, sources.reshape(-1, len(self.shocks)))
-        return np.asarray(sources @ self.mixing)
+        # For one channel, a matrix product is slow to do the same.
+        return np.asarray(sources * self.mixing if self.mixing.size == 1 else sources @ self.mixing)
 
     def walk_on(self, past: Matrix, steps: int, random: np.random.Generator) -> Matrix:
         """`steps` more scaled rows after `past`."""
@@ -130,8 +131,8 @@ class CellMaps(Piece):
 
     def mended(self, rows: Matrix) -> Matrix:
         """Scaled rows with each hole forecast, after `memory` copies of the first values."""
-        first = np.take_along_axis(rows, np.isnan(rows).argmin(axis=0, keepdims=True), axis=0)
-        history = np.concatenate([np.repeat(np.nan_to_num(first), self.memory, axis=0), rows])
+        first = np.nan_to_num(rows[np.isnan(rows).argmin(axis=0), range(rows.shape[1])][np.newaxis])
+        history = np.concatenate([first.repeat(self.memory, axis=0), rows])
         map_steps.fill_holes(self.stepper, history, self.memory, np.zeros_like(first), True)
         return history
 

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows
 from dynascope.execution import report_progress
-from dynascope.tensor.grid import complete
+from dynascope.tensor.grid import HOLE, complete
 from dynascope.tensor.maps.cell_maps import CellMaps, departures, scaled
 from dynascope.tensor.model import Law
 from dynascope.tensor.regenerating.habits import MOST_SAMPLES, Habits
 from dynascope.tensor.relational import walks
+from dynascope.tensor.relational.ant_walks import walk_ants
 from dynascope.tensor.relational.tensor import BinValue, Tensor
-from dynascope.tensor.stored import Codes, Matrix
+from dynascope.tensor.stored import CodeRows, Codes, Matrix
 
 Walk = Literal["sequential", "ants"]
 Rows = NDArray[Any]
@@ -26,6 +27,7 @@ _SPARE_REDRAWS = 20
 _TRIED_BLOCKS = 20
 # Cell maps give real values, whose variety is judged on a grid as fine as a tensor's.
 _JUDGED_BINS = 100
+_HASH_FACTOR = 1_000_003
 
 
 class Grown(NamedTuple):
@@ -53,7 +55,7 @@ def grow(
             -(-length // habits.block),
         )
         return Grown(law.values_of(rows[:length]).T, redrawn, trapped)
-    walk_on = partial(walks.walk_ants, ant_range=ant_range) if walk == "ants" else walks.walk_on
+    walk_on = partial(walk_ants, ant_range=ant_range) if walk == "ants" else walks.walk_on
     rows, redrawn, trapped = _grow_blocks(
         lambda: walks.walk_on(
             law, walks.first_symbols(law, random), _TENSOR_BURN_IN + law.memory, random
@@ -75,17 +77,27 @@ def holds_up(law: Law, habits: Habits, seed: int) -> bool:
 
 def habits_of(law: Law, data: FloatRows) -> Habits:
     """The habits of the series that `law` was fitted to, in the symbols that `grow` judges."""
-    whole = np.flatnonzero(complete(data))
-    data = data[:, : whole[:MOST_SAMPLES][-1] + 1]
+    if data.shape[1] > MOST_SAMPLES:
+        data = data[:, : np.flatnonzero(complete(data))[:MOST_SAMPLES][-1] + 1]
     if isinstance(law, Tensor):
-        return Habits.of(law.grid.occupied(data)[0])
+        return Habits.of(_cell_labels(law.grid.quantise(data)))
     rows = scaled(law.grid, departures(data, law.season))
     return Habits.of(_levels(rows[~np.isnan(rows[:, 0])]))
 
 
+def _cell_labels(quantised: CodeRows) -> Codes:
+    """Habits only tell symbols apart, for which a hash of the bins does as well as their rank."""
+    labels = quantised[0]
+    for bins in quantised[1:]:
+        hashed = (labels * np.int32(_HASH_FACTOR) + bins) & np.int32(2**31 - 1)
+        labels = np.where(np.minimum(labels, bins) == HOLE, HOLE, hashed)
+    return labels
+
+
 def _levels(rows: Matrix) -> Codes:
     """The first channel's bins, on a grid that goes on past its ends, as a trend does."""
-    return (np.floor(rows[:, 0] * (_JUDGED_BINS / 2)) % (1 << 30)).astype(np.int32)
+    levels = np.floor(rows[:, 0] * (_JUDGED_BINS / 2))
+    return np.clip(levels, -(2**30), 2**30).astype(np.int32) & np.int32(2**30 - 1)
 
 
 def _grow_blocks(
@@ -113,4 +125,6 @@ def _grow_blocks(
 
 
 def _last_rows(blocks: list[Rows], count: int) -> Rows:
+    if count <= len(blocks[-1]):
+        return blocks[-1][-count:]
     return np.concatenate(blocks[-(count // len(blocks[-1]) + 1) :])[-count:]

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
+from dynascope.kernel import kernel
 from dynascope.tensor.stored import Codes, Piece
 
 _BLOCK = 1_000
@@ -36,16 +37,21 @@ class Habits(Piece):
         share = _LINEAR_VARIETY_KEPT if linear else _VARIETY_KEPT
         return bool(
             _variety(symbols) >= share * self.fewest_symbols
-            and _longest_stay(symbols) <= _STAY_ALLOWED * (self.longest_stay + 1)
+            and _longest_stay(np.asarray(symbols, np.int32))
+            <= _STAY_ALLOWED * (self.longest_stay + 1)
         )
 
 
 def _variety(blocks: Codes) -> Codes:
     ordered = np.sort(blocks)
-    variety: Codes = (ordered[..., 1:] != ordered[..., :-1]).sum(axis=-1) + 1
+    variety: Codes = (ordered[..., 1:] != ordered[..., :-1]).sum(axis=-1, dtype=np.int32) + 1
     return variety
 
 
+@kernel
 def _longest_stay(symbols: Codes) -> int:
-    moves = np.concatenate([[-1], np.flatnonzero(symbols[1:] != symbols[:-1]), [symbols.size - 1]])
-    return max(1, int((moves[1:] - moves[:-1]).max()))
+    longest = stay = 1
+    for time in range(1, symbols.size):
+        stay = 1 + stay * (symbols[time] == symbols[time - 1])
+        longest = max(longest, stay)
+    return longest

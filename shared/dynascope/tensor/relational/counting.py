@@ -28,8 +28,8 @@ from dynascope.tensor.stored import CodeRows, Matrix, Vector
 # Unsigned, so that the kernels' indexing need not allow for negative numbers.
 Indices = NDArray[np.uint32]
 
-# Past this, a table misses the cache more often than sorted windows do.
-_SLOTS_A_WINDOW = 4
+# Past these, a table misses the cache more often than sorted windows do.
+_SLOTS_A_WINDOW, _MOST_SLOTS = 16, 1 << 24
 
 
 class _Groups(NamedTuple):
@@ -52,7 +52,7 @@ def count_tensor(data: FloatRows, bins: int, pattern_length: int, gaps: list[int
     by_symbol = _Groups(starts, symbols[:length], np.empty(alphabet, np.uint32), True)
 
     # Pages of these that are never written take no memory.
-    room = min(length * len(patterns), most_entries(channels) + length)
+    room = min(length * len(patterns), most_entries(channels))
     rows, pattern = np.empty((room, pattern_length), np.int32), np.empty(room, np.int32)
     counts, targets = np.empty(room), np.empty((room, channels))
     used = 0
@@ -74,7 +74,8 @@ def _grouped(
         yield np.array(teeth, np.uint32), groups
         return
     starts, numbers, count = groups.starts, groups.numbers, groups.members.size
-    sweep = groups.in_time_order and count * alphabet <= _SLOTS_A_WINDOW * starts.size
+    most_slots = min(_SLOTS_A_WINDOW * starts.size, _MOST_SLOTS)
+    sweep = groups.in_time_order and count * alphabet <= most_slots
     if not sweep:
         starts, numbers = _sorted(starts, numbers, count)
     finer, members = np.empty_like(numbers), np.empty(numbers.size + 1, np.uint32)

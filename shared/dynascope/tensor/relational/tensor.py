@@ -66,7 +66,7 @@ class Tensor(Piece):
         require(self.weights.min() > 1e-100, "a weight is not positive")
         return self
 
-    @property
+    @cached_property
     def memory(self) -> int:
         """How many samples back the longest pattern reaches."""
         return int(self.patterns.sum(axis=1).max())
@@ -169,8 +169,9 @@ def require_few_entries(entries: int, channels: int) -> None:
 
 @kernel
 def _add_up(symbols: Codes, data: FloatRows, sums: Matrix, sizes: Matrix) -> None:
-    for channel in range(len(data)):
-        for time in range(symbols.size):
-            if symbols[time] != HOLE:
-                sums[symbols[time], channel] += data[channel, time]
-                sizes[symbols[time], 0] += channel == 0
+    for time in range(symbols.size):
+        if symbols[time] != HOLE:
+            symbol = np.uint64(symbols[time])
+            sizes[symbol, 0] += 1
+            for channel in range(len(data)):
+                sums[symbol, channel] += data[channel, time]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dynascope.kernel import inner_kernel
 from dynascope.tensor.grid import rank, sums_by
 from dynascope.tensor.stored import CodeRows, Codes, Matrix, Vector
 
@@ -79,3 +80,17 @@ def build_trie(
 def _offsets(sorted_owners: Codes, owners: int) -> Codes:
     """Where each owner's items start, and where the last one's end."""
     return np.append(0, np.cumsum(np.bincount(sorted_owners, minlength=owners))).astype(np.int32)
+
+
+@inner_kernel
+def find(offsets: Codes, symbols: Codes, owner: int, symbol: np.int32) -> int:
+    """Where `symbol` is among the owner's, or -1: a branch's child, or a node's outcome."""
+    place = np.int64(offsets[owner])
+    count = offsets[owner + 1] - place
+    if count == 0:
+        return -1
+    while count > 1:
+        half = count >> 1
+        place += half * (symbols[place + half] <= symbol)
+        count -= half
+    return int(place) if symbols[place] == symbol else -1

@@ -1,12 +1,13 @@
-"""New symbols from a tensor: one after another, or by ants (the paper's Algorithm 2)."""
+"""New symbols from a tensor, one after another, each from all the contexts that match its past."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.kernel import inner_kernel, kernel
+from dynascope.kernel import inner_kernel
 from dynascope.tensor.grid import HOLE
+from dynascope.tensor.relational import trie as tries
 from dynascope.tensor.relational.tensor import Tensor
 from dynascope.tensor.relational.trie import Trie
 from dynascope.tensor.stored import Codes, Matrix, Paths, Times, Vector
@@ -54,17 +55,6 @@ def sample_paths(
     return values
 
 
-def walk_ants(
-    tensor: Tensor, past: Codes, steps: int, random: np.random.Generator, ant_range: int
-) -> Codes:
-    """`steps` more symbols, left by ants that each travel at most `ant_range` samples."""
-    path = np.append(past, np.full(steps + tensor.memory, HOLE, np.int32))
-    # Each position takes one draw to fill, and starts at most one ant, which wastes at most one.
-    draws = random.random(2 * (steps + tensor.memory))
-    _ants(tensor.trie, path, past.size, past.size + steps, ant_range, draws)
-    return path[past.size : past.size + steps]
-
-
 def _run(
     tensor: Tensor,
     history: Codes,
@@ -87,20 +77,6 @@ def _room_for_choices(tensor: Tensor) -> _Choices:
     nodes, alphabet = tensor.patterns.size + 1, len(tensor.cells)
     indices = (np.zeros(size, np.int64) for size in (3, nodes, nodes, alphabet))
     return _Choices(*indices, np.zeros(alphabet), np.zeros(alphabet))
-
-
-@inner_kernel
-def _child(first_child: Codes, node_symbol: Codes, branch: int, symbol: np.int32) -> int:
-    """The node that `symbol` leads to along `branch`, or -1. It finds a node's outcomes too."""
-    node = np.int64(first_child[branch])
-    count = first_child[branch + 1] - node
-    if count == 0:
-        return -1
-    while count > 1:
-        half = count >> 1
-        node += half * (node_symbol[node + half] <= symbol)
-        count -= half
-    return int(node) if node_symbol[node] == symbol else -1
 
 
 @inner_kernel
@@ -144,7 +120,7 @@ def _match_contexts(trie: Trie, path: Codes, time: int, choices: _Choices) -> No
             for gap in range(gaps.size):
                 place, branch = places[i] - gaps[gap], nodes[i] * gaps.size + gap
                 if place >= 0:
-                    node = _child(trie.first_child, trie.node_symbol, branch, path[place])
+                    node = tries.find(trie.first_child, trie.node_symbol, branch, path[place])
                     if node >= 0:
                         nodes[found], places[found] = node, place
                         found += 1
@@ -196,64 +172,10 @@ def _place_in_cell(trie: Trie, choices: _Choices, symbol: int, value: Vector) ->
     """Each context that proposed the symbol has seen where in its cell the value falls."""
     voters = 0
     for node in choices.nodes[choices.ends[_START] : choices.ends[_STOP]]:
-        entry = _child(trie.first_outcome, trie.outcome_symbol, node, np.int32(symbol))
+        entry = tries.find(trie.first_outcome, trie.outcome_symbol, node, np.int32(symbol))
         if entry >= 0:
             voters += 1
             for channel in range(value.size):
                 value[channel] += trie.outcome_target[entry, channel]
     for channel in range(value.size):
         value[channel] /= voters
-
-
-@kernel
-def _ants(trie: Trie, path: Codes, start: int, stop: int, ant_range: int, draws: Matrix) -> None:
-    depth, gaps, first_child, node_symbol, first, outcome, weight, _, _ = trie
-    teeth = np.empty(depth, np.int64)  # the ant's last positions, newest first
-    nodes = np.empty(gaps.size, np.int64)
-    drawn = 0
-    for hole in range(start, stop):
-        if path[hole] != HOLE:
-            continue
-        for i in range(depth):
-            teeth[i] = hole - 1 - i
-        # An ant retires at a dead end or on a filled position. If it jumped over the hole, one
-        # last move fills that at gap 1, from as much of the context as is stored.
-        mending = False
-        while not (mending and path[hole] != HOLE):
-            total = 0.0
-            for choice in range(gaps.size):
-                node, gap = 0, choice
-                for i in range(depth):
-                    branch = node * gaps.size + gap
-                    deeper = _child(first_child, node_symbol, branch, path[teeth[i]])
-                    if deeper < 0:
-                        node = node if mending else -1
-                        break
-                    node, gap = deeper, 0
-                    while i + 1 < depth and gap + 1 < gaps.size:
-                        if gaps[gap] == teeth[i] - teeth[i + 1]:
-                            break
-                        gap += 1
-                nodes[choice] = node = -1 if mending and choice > 0 else node
-                if node >= 0:
-                    for entry in range(first[node], first[node + 1]):
-                        total += weight[entry]
-
-            place, symbol, left = -1, HOLE, draws[drawn] * total
-            for choice in range(gaps.size):
-                if nodes[choice] >= 0:
-                    for entry in range(first[nodes[choice]], first[nodes[choice] + 1]):
-                        if left >= 0:
-                            place, symbol = teeth[0] + gaps[choice], outcome[entry]
-                        left -= weight[entry]
-            drawn += total > 0
-            moved = place >= 0 and path[place] == HOLE
-            if moved:
-                path[place] = symbol
-                for i in range(depth - 1, 0, -1):
-                    teeth[i] = teeth[i - 1]
-                teeth[0] = place
-            if not moved or place >= stop or place - hole + 1 >= ant_range:
-                mending = True
-                for i in range(depth):
-                    teeth[i] = hole - 1 - i

@@ -1,6 +1,6 @@
 """The settings that make one model, and the list of them that a search tries."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ class Recipe:
         return int(len(self.gaps or ()) ** (self.pattern_length - 1))
 
     def params(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
 
     def with_noise(self, noise: float) -> "Recipe":
         return replace(self, noise=noise)
