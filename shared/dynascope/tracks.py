@@ -39,7 +39,8 @@ class Tracks(Result):
     maxima: Trace = Field(exclude=True)
 
     def summary(self) -> list[str]:
-        lines = [f"Analysed {len(self.starts):,} windows of {duration_text(self.time, self.size)}."]
+        windows = f"{len(self.starts):,} windows" if len(self.starts) > 1 else "1 window"
+        lines = [f"Analysed {windows} of {duration_text(self.time, self.size)}."]
         if self.peaks is not None:
             named = [duration_text(self.time, peak.period) for peak in self.peaks[:_PEAKS_NAMED]]
             lines.append(f"The mean spectrum peaks at {', '.join(named) or 'no period'}.")

@@ -4,6 +4,7 @@ The matrix of all combs is never built. Its product with a vector is, for each p
 vector cut into rows of one period and summed: a fold.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -47,7 +48,8 @@ class Combs(NamedTuple):
 
     def joined(self, other: Self, length: int) -> Self:
         """Both sets as one, in the order that suits coordinate descent on `length` samples."""
-        both = type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+        pairs: Iterable[Any] = zip(self, other, strict=True)
+        both = self._make(map(np.concatenate, pairs))
         return both.take(_ranks(both.periods, both.phases, length).argsort())
 
     def teeth(self, length: int) -> Indices:
@@ -213,7 +215,7 @@ def _any_beyond(sums: Singles, start: int, stop: int, limit: float) -> bool:
 
 
 @inner_kernel
-def _width(period: int) -> int:
+def _width(period: int) -> np.uint64:
     return np.uint64((period + _LANES - 1) & -_LANES)
 
 
