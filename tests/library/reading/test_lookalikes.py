@@ -128,7 +128,7 @@ def test_an_empty_first_cell_keeps_its_place():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("shift", range(4))
 def test_a_long_file_keeps_its_encoding(encoding, shift):
-    rows = "".join(f"{time},{site},1.5\n" for site in ("ÄÖÜäöüß", "é") for time in range(5_000))
+    rows = "".join(f"{time},{site},1.5\n" for site in ("ÄÖÜäöüß", "é") for time in range(15_000))
     found = series(f"{' ' * shift}t,site,x\n{rows}".encode(encoding))
     assert found.channels == ("ÄÖÜäöüß", "é")
 

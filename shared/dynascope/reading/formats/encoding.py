@@ -7,7 +7,7 @@ from typing import BinaryIO
 from dynascope.errors import InputError
 from dynascope.reading.context import Context
 
-_HEAD = 1 << 16
+HEAD = 200_000  # the bytes by which a text is judged
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _CONTROL = re.compile(r"[\x00-\x08\x10-\x19]")
 
@@ -15,9 +15,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x10-\x19]")
 def as_utf8(file: BinaryIO, context: Context, *, whole: bool = False) -> BinaryIO:
     """The text in UTF-8 with Unix or Windows line ends, judged by its head or by the whole."""
     file.seek(0)
-    sample = file.read(-1 if whole else _HEAD)
+    sample = file.read(-1 if whole else HEAD)
     # The head must end on a whole character, in every one of the encodings.
-    while len(sample) > _HEAD / 2 and not whole and sample[-1] >= 0x80:
+    while len(sample) > HEAD / 2 and not whole and sample[-1] >= 0x80:
         sample = sample[:-4]
     encoding = _encoding_of(sample)
     if encoding != "utf_8" or "encoding" not in context.read_as:

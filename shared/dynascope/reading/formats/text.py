@@ -15,17 +15,16 @@ from dynascope.errors import InputError
 from dynascope.reading.cells import CLOCK, DATE, ZONE, is_comment
 from dynascope.reading.context import Context
 from dynascope.reading.formats.delimiter import NAMES, ONE_COLUMN, find_delimiter
+from dynascope.reading.formats.encoding import HEAD
 from dynascope.reading.formats.layout import Layout, Row, find_layout
 from dynascope.reading.formats.text_body import PADDING, Dialect, read_body
 from dynascope.reading.table import Table
 
-_HEAD = 200_000
 _HEAD_LINES = 1_000
 _FEW_LINES = 200
 _WORDY_LINE = re.compile(r'\n(?![ "-]*\d)')
 _LONGEST_LINE = 1_000_000
 _BLOCK = 1 << 20
-
 _TIME_PARTS = [f"(?im)(^| )({part})( |$)" for part in (DATE, f"{CLOCK}(?: ?{ZONE})?")]
 
 
@@ -55,7 +54,7 @@ def read_text(file: BinaryIO, context: Context) -> Table:
 
 def _head(file: BinaryIO) -> list[str]:
     file.seek(0)
-    head = file.read(_HEAD)
+    head = file.read(HEAD)
     head += b"".join(file.readline() for _ in range(4))
     text = head.rstrip(PADDING).decode(errors="replace").replace("\ufeff", "")
     lines = text.removesuffix("\n").split("\n")
@@ -81,7 +80,8 @@ def _single_row(lines: list[str], delimiter: str) -> bytes | None:
 def _single_spaced(file: BinaryIO, lines: list[str]) -> BinaryIO:
     """One space between cells and none before the first, with quotes around spaced times."""
     file.seek(0)
-    file.seek(3 * (file.read(3) == codecs.BOM_UTF8))
+    if file.read(3) != codecs.BOM_UTF8:
+        file.seek(0)
     spaced = io.BytesIO()
     middle = " ".join(lines[len(lines) // 2].split())
     has_spaced_times = '"' not in middle and any(

@@ -60,7 +60,7 @@ def _typed_body(
         for index, (cell, kind) in enumerate(zip(rows[-1], layout.kinds, strict=False))
         if kind == "time"
     ]
-    if decimal == ",":  # polars' own option would take a point for a decimal mark too.
+    if decimal == ",":  # Swapped, a point fails to parse. polars' own `decimal_comma` accepts it.
         parsers.append(pl.col(numbers).str.replace_many([",", "."], [".", ","]).cast(pl.Float64))
     try:
         scan = _scan(file, dialect, types, context)
@@ -129,7 +129,8 @@ def _scan(
     with_surplus: bool = False,
 ) -> pl.LazyFrame:
     """A cell too many is an error, unless there is a surplus column to take it."""
-    width, types = len(types), [*types, *[pl.String()] * with_surplus]
+    width = len(types)
+    types = [*types, pl.String()] if with_surplus else types
     file.seek(0)
     if dialect.quote:
         lines = sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b""))
