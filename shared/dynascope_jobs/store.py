@@ -40,7 +40,7 @@ class Store:
         """Write an object whole or not at all, and durably.
 
         Unless it is `read_soon`, a local file leaves the page cache at once. The next write then
-        reuses its pages, which is several times faster than getting new ones.
+        reuses its pages: in a virtual machine, new ones can cost several times the write itself.
         """
         with _reaching_the_store():
             self._objects.put(key, data)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,7 +23,9 @@ def follow_the_manual(heading, folder, data):
     subprocess.run(["bash", "-ec", script], cwd=folder, env={"PATH": path}, check=True)
 
 
-def test_a_backup_of_a_running_service_restores_it_for_good(tmp_path_factory):
+def test_a_backup_of_a_running_service_and_a_copy_of_a_stopped_one_both_restore_it(
+    tmp_path_factory,
+):
     folder = tmp_path_factory.mktemp("b")  # short, so that Redis's socket is in the data folder
     with Service(folder / "old", workers=1, lease_seconds=3) as old:
         series = old.upload(np.array(WAVE))
@@ -42,7 +45,10 @@ def test_a_backup_of_a_running_service_restores_it_for_good(tmp_path_factory):
         await_job(new, running, status="running", attempts=2)
         new.http.delete(f"/v1/jobs/{running}").raise_for_status()
         assert new.ended(queued)["result"] == done["result"]
-    with new:
-        assert new.get(f"/v1/series/{series}/values")["values"] == WAVE
-        assert new.http.get(done["artifacts"][0]["url"]).is_success
-        assert new.get(f"/v1/jobs/{queued}")["status"] == "succeeded"
+
+    copy = Service(folder / "copy", workers=1)
+    shutil.copytree(new.data_dir, copy.data_dir)
+    with copy:
+        assert copy.get(f"/v1/series/{series}/values")["values"] == WAVE
+        assert copy.http.get(done["artifacts"][0]["url"]).is_success
+        assert copy.get(f"/v1/jobs/{queued}")["status"] == "succeeded"
