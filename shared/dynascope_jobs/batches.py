@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from dynascope_jobs.database import Database
-from dynascope_jobs.jobs import request_of
+from dynascope_jobs.jobs import STATUSES, request_of
 from dynascope_jobs.plan import Plan
 from dynascope_jobs.queues import Queues
 from dynascope_jobs.recent import Recent
@@ -17,7 +17,6 @@ from dynascope_jobs.settings import Settings
 from dynascope_jobs.specs import BatchSpec, JobSpec
 from dynascope_jobs.webhooks import webhook_fields
 
-STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 _ROWS_AT_ONCE = 1_000
 _CACHE_BYTES = 32_000_000
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal, get_args
 
 from pydantic_core import from_json
 
@@ -18,6 +18,9 @@ from dynascope_jobs.specs import JobRequest, JobSpec
 from dynascope_jobs.store import Store
 from dynascope_jobs.webhooks import webhook_fields
 from dynascope_jobs.work import Work, prepare
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+STATUSES = get_args(Status)
 
 # Longer JSON goes to the object store, since Redis keeps everything in memory.
 LONGEST_IN_RECORD = 8_000

@@ -10,7 +10,13 @@ from pydantic_core import from_json, to_json
 
 from dynascope.errors import InputError
 from dynascope_jobs.records import Record, decode
-from dynascope_jobs.specs import MOST_JOBS_IN_A_BATCH, BatchSpec, JobSpec
+from dynascope_jobs.specs import (
+    MOST_JOBS_IN_A_BATCH,
+    MOST_PLAIN_PARTS,
+    BatchSpec,
+    JobSpec,
+    count_parts,
+)
 from dynascope_jobs.work import find_analysis
 
 SeriesLookup = Callable[[Sequence[str]], list[Record | None]]
@@ -24,6 +30,7 @@ class Plan(BaseModel, ser_json_inf_nan="constants"):
 
     format: Literal[1] = 1
     listed: list[str] = []
+    refusals: dict[int, str] = {}
     template: dict[str, Any] = {}
     inputs: list[dict[str, str]] = [{}]
     grid: dict[str, list[Any]] = {}
@@ -33,7 +40,7 @@ class Plan(BaseModel, ser_json_inf_nan="constants"):
     @classmethod
     def of(cls, spec: BatchSpec, look_up: SeriesLookup) -> Self:
         if spec.job is None:
-            return cls(listed=[to_json(job).decode() for job in spec.jobs or []])
+            return cls._listing(spec.jobs or [])
         _check_template(spec.job, spec)
         own_series = [spec.job.series] if isinstance(spec.job.series, str) else []
         ids = spec.series or own_series
@@ -62,6 +69,20 @@ class Plan(BaseModel, ser_json_inf_nan="constants"):
             shares_automatic=spec.auto == "once" and len(inputs) > 1,
             warnings=_mixed_steps(list(documents.values())),
         )
+
+    @classmethod
+    def _listing(cls, jobs: list[dict[str, Any]]) -> Self:
+        """Of intricate junk only the reason is kept, since every look at a row parses its job."""
+        plan = cls()
+        for index, job in enumerate(jobs):
+            text = to_json(job)
+            if count_parts(text) > MOST_PLAIN_PARTS:
+                try:
+                    JobSpec.of(job)
+                except InputError as error:
+                    text, plan.refusals[index] = b"{}", str(error)
+            plan.listed.append(text.decode())
+        return plan
 
     @property
     def points(self) -> int:

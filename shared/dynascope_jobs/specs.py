@@ -2,8 +2,17 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import to_json
 
+from dynascope.errors import InputError, explain
 from dynascope.parameters import Options
 from dynascope.reading import SeriesDocument
 from dynascope.transforms import Transform
@@ -12,6 +21,29 @@ from dynascope_jobs.webhooks import Webhook
 
 MOST_JOBS_IN_A_BATCH = 100_000
 _MOST_PARAMETERS = 100
+_MOST_ERRORS_EXPLAINED = 10_000
+# JSON of this many parts parses in under 0.1 s.
+MOST_PLAIN_PARTS = 50_000
+
+
+def refusal(error: ValidationError) -> InputError:
+    if (count := error.error_count()) > _MOST_ERRORS_EXPLAINED:
+        return InputError(f"{count:,} fields are unknown or wrong. See /docs.")
+    return InputError(explain(error.errors(include_input=False)))
+
+
+def count_parts(json: bytes) -> int:
+    """The lists, objects and keys of a JSON text, or a few more. They are what is slow to parse."""
+    return sum(map(json.count, b"[{:"))
+
+
+def _of_few_parts(most: int) -> AfterValidator:
+    def check(value: dict[str, Any]) -> dict[str, Any]:
+        if count_parts(to_json(value, fallback=str)) > most:
+            raise ValueError(f"may hold at most {most:,} lists, objects and keys")
+        return value
+
+    return AfterValidator(check)
 
 
 class Slice(Options):
@@ -35,16 +67,26 @@ class Selection(Options):
 class JobSpec(Selection):
     analysis: str = Field(description="A name from the catalogue.")
     series: str | SeriesDocument | None = Field(None, description="An id, or the series itself.")
-    params: dict[str, Any] = Field(
+    params: Annotated[dict[str, Any], _of_few_parts(10_000)] = Field(
         {}, max_length=_MOST_PARAMETERS, description="Any left out take their defaults."
     )
     name: str | None = Field(
         None, max_length=200, description="A label for the job, and for a series or model it makes."
     )
 
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise refusal(error) from None
+
 
 class JobRequest(JobSpec):
     webhook: Webhook | None = Field(None, description="Called when the job has ended.")
+
+
+_Choices = Annotated[list[Any], Field(min_length=1)]
 
 
 class BatchSpec(Options):
@@ -60,7 +102,7 @@ class BatchSpec(Options):
     job: JobSpec | None = None
     series: list[str] | None = Field(None, min_length=1, max_length=MOST_JOBS_IN_A_BATCH)
     each_channel: bool = False
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
+    grid: Annotated[dict[str, _Choices], _of_few_parts(500_000)] = Field(
         {},
         max_length=_MOST_PARAMETERS,
         description="Values by parameter; a nested one is named like `recurrence.rate`.",

@@ -67,3 +67,18 @@ def test_intricate_batches_and_pushes_are_taken_in(service):
 def test_junk_is_refused(service, route):
     junk = {f"key{number}": 0 for number in range(60_000)}
     assert "unknown or wrong" in problem(service.http.post(f"/v1/{route}", json=junk), 422)
+
+
+def test_a_batch_keeps_no_junk_for_its_rows_to_parse(service):
+    lists = [[]] * 600_000
+    junk = [QUICK | {"params": {"lag": lists}}, QUICK | {"series": {"values": [[lists]]}}]
+    batch = service.run_batch(jobs=[*junk, QUICK])
+    rows = service.get(f"/v1/batches/{batch['id']}/results")["items"]
+    assert "at most 10,000 lists" in rows[0]["error"]
+    assert "series" in rows[1]["error"]
+    assert rows[2]["status"] == "succeeded"
+    assert (service.data_dir / f"store/batches/{batch['id']}.json").stat().st_size < 20_000
+    for spec in ({"job": junk[0]}, {"job": QUICK, "grid": {"lag": [lists]}}):
+        assert "lists, objects and keys" in problem(
+            service.http.post("/v1/batches", json=spec), 422
+        )

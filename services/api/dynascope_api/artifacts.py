@@ -19,7 +19,7 @@ async def artifact(backend: Backend, job: Record, name: str) -> bytes:
         )
     key = artifacts_key(job["id"]) + name
     data = await run_in_threadpool(backend.store.get, key)
-    if data is None:
+    if not data:  # a power cut in mid-write can leave it empty
         request = await run_in_threadpool(backend.batches.request, job)
         archive = await run_in_threadpool(backend.jobs.result_archive, job)
         # Drawing holds the GIL for seconds, so it happens in another process.

@@ -13,21 +13,19 @@ from typing import Generic, TypeVar
 from anyio import CapacityLimiter, to_process
 from pydantic import BaseModel, ValidationError
 
-from dynascope.errors import InputError, explain
 from dynascope_api.lanes import Lane
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.records import Idempotency
 from dynascope_jobs.settings import Settings
+from dynascope_jobs.specs import MOST_PLAIN_PARTS, count_parts, refusal
 
 Body = TypeVar("Body", bound=BaseModel)
 Answer = TypeVar("Answer")
 # A function of a module, so that another process can find it. The string is the owner.
 Action = Callable[[Backend, str, Body, Idempotency | None], Answer]
 
-# Within both, the worst body parses in under 0.1 s.
+# A list of numbers this long parses in under 0.1 s.
 _MOST_PLAIN_BYTES = 4_000_000
-_MOST_PLAIN_PARTS = 50_000
-_MOST_ERRORS_EXPLAINED = 10_000
 # Such a body can take a hundred times its size in memory.
 _ONE_AT_A_TIME = CapacityLimiter(1)
 
@@ -63,14 +61,11 @@ _backend = cache(Backend)
 
 
 def _is_plain(body: bytes) -> bool:
-    """Whether the body is short, with few lists, objects and keys."""
-    return len(body) <= _MOST_PLAIN_BYTES and sum(map(body.count, b"[{:")) <= _MOST_PLAIN_PARTS
+    return len(body) <= _MOST_PLAIN_BYTES and count_parts(body) <= MOST_PLAIN_PARTS
 
 
 def _parsed(model: type[Body], body: bytes) -> Body:
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
-        if (count := error.error_count()) > _MOST_ERRORS_EXPLAINED:
-            raise InputError(f"{count:,} fields are unknown or wrong. See /docs.") from None
-        raise InputError(explain(error.errors(include_input=False))) from None
+        raise refusal(error) from None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, get_args
 
 from fastapi.concurrency import run_in_threadpool
 from prometheus_client.core import (
@@ -16,6 +16,8 @@ from prometheus_client.core import (
     Metric,
 )
 
+from dynascope.change.live.judge import State
+from dynascope.change.live.watch import Condition
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.database import key
 from dynascope_jobs.errors import UnavailableError
@@ -87,8 +89,8 @@ class OwnersMetrics:
                     if watch.get(field) is not None:
                         gauge.add_sample(gauge.name, labels, watch[field])
                 seen.add_sample(f"{seen.name}_total", labels, watch.get("samples_seen", 0))
-                _add_choice(state, labels, "state", watch, ("learning", "steady", "changed"))
-                _add_choice(condition, labels, "condition", watch, ("ok", "stuck", "silent"))
+                _add_choice(state, labels, "state", watch, get_args(State))
+                _add_choice(condition, labels, "condition", watch, get_args(Condition))
         return score, threshold, state, condition, waiting, seen
 
     def _queues(self) -> Iterable[Metric]:

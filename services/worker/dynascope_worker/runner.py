@@ -3,10 +3,8 @@
 import time
 from contextlib import suppress
 
-from pydantic import ValidationError
-
 import dynascope
-from dynascope.errors import DynascopeError, explain
+from dynascope.errors import DynascopeError
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.errors import Problem, UnavailableError
 from dynascope_jobs.logs import log, log_event, logging_ids
@@ -89,12 +87,11 @@ class Runner:
     def _spec(self, job: Record) -> JobSpec:
         if "batch" in job:
             plan = self._backend.batches.plan(job["owner"], job["batch"])
-            spec = plan.job(int(job["index"]))
+            if (index := int(job["index"])) in plan.refusals:
+                raise dynascope.InputError(plan.refusals[index])
+            spec = plan.job(index)
             if plan.shares_automatic:
                 spec["params"] |= shared_params(self._backend, job, plan)
         else:
             spec = self._backend.jobs.spec(job)
-        try:
-            return JobSpec.model_validate(spec)
-        except ValidationError as error:
-            raise dynascope.InputError(explain(error.errors())) from None
+        return JobSpec.of(spec)

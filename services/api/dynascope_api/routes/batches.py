@@ -22,10 +22,9 @@ from dynascope_api.answers import (
 )
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
 from dynascope_api.lanes import EXPORTS
-from dynascope_api.routes.jobs import Status
 from dynascope_api.tables import table_file
 from dynascope_jobs.backend import Backend
-from dynascope_jobs.batches import STATUSES
+from dynascope_jobs.jobs import STATUSES, Status
 from dynascope_jobs.logs import log_event
 from dynascope_jobs.records import Idempotency, Record
 from dynascope_jobs.specs import BatchSpec

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 from fastapi.concurrency import run_in_threadpool
@@ -26,13 +26,12 @@ from dynascope_api.artifacts import artifact
 from dynascope_api.caller import Caller, IdempotencyKey, Prefer, takes
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.errors import ConflictError, Problem, ServiceError
+from dynascope_jobs.jobs import Status
 from dynascope_jobs.logs import log_event
 from dynascope_jobs.records import Idempotency, Record, decode
 from dynascope_jobs.specs import JobRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class Artifact(BaseModel):

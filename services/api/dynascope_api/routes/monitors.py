@@ -9,6 +9,8 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, StrictFloat, model_validator
 
+from dynascope.change.live.judge import State
+from dynascope.change.live.watch import Condition
 from dynascope.parameters import Options
 from dynascope_api.answers import (
     Page,
@@ -31,8 +33,6 @@ router = APIRouter(prefix="/v1/monitors", tags=["monitors"])
 
 _OVERFLOW = "More label sets fit `match` than one monitor may watch, so some were left out."
 
-State = Literal["learning", "steady", "changed"]
-Condition = Literal["ok", "stuck", "silent"]
 Item = TypeVar("Item")
 Column = Annotated[
     list[Item], Field(min_length=1, max_length=MOST_SAMPLES_IN_A_PUSH, fail_fast=True)
@@ -120,11 +120,9 @@ class EventPaging(QueryOptions):
 
 
 def _epoch_seconds(time: float | datetime) -> float:
-    return (
-        time
-        if not isinstance(time, datetime)
-        else time.replace(tzinfo=time.tzinfo or UTC).timestamp()
-    )
+    if isinstance(time, datetime):
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    return time
 
 
 def _standing(caller: Caller, monitor: Record, is_new: bool = False) -> dict[str, Any]:
