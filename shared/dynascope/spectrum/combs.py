@@ -4,7 +4,6 @@ The matrix of all combs is never built. Its product with a vector is, for each p
 vector cut into rows of one period and summed: a fold.
 """
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -48,8 +47,11 @@ class Combs(NamedTuple):
 
     def joined(self, other: Self, length: int) -> Self:
         """Both sets as one, in the order that suits coordinate descent on `length` samples."""
-        pairs: Iterable[Any] = zip(self, other, strict=True)
-        both = self._make(map(np.concatenate, pairs))
+        both = type(self)(
+            np.concatenate([self.periods, other.periods]),
+            np.concatenate([self.phases, other.phases]),
+            np.concatenate([self.loadings, other.loadings]),
+        )
         return both.take(_ranks(both.periods, both.phases, length).argsort())
 
     def teeth(self, length: int) -> Indices:
