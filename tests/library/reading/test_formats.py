@@ -228,10 +228,16 @@ def test_a_field_that_first_appears_late_is_read(late):
         assert series(text).channels == ("x", "y")
 
 
-@pytest.mark.parametrize("item", [b"[]", b"{}", b"[[1]]", b"true"])
+@pytest.mark.parametrize("item", [b"[]", b"[[1]]"])
 def test_much_json_that_is_no_table_is_refused(item):
     with pytest.raises(InputError, match="not a table"):
         series(b"[" + b",".join([item] * 1_500_000) + b"]")
+
+
+@pytest.mark.parametrize("hole", [np.nan, "NA"])
+def test_a_long_outage_is_no_reason_to_refuse_json(hole):
+    records = [{"x": x, "site": "the pump house"} for x in [1, *[hole] * 110_000, 2]]
+    assert series(json.dumps(records)).missing == (110_000,)
 
 
 def test_a_long_json_array_cannot_lack_a_comma():

@@ -15,7 +15,7 @@ from dynascope.reading.formats.json_arrays import count, parse_array, parse_line
 
 # The quick parser holds the GIL, so it is given no more than a few hundredths of a second.
 _QUICK_BYTES = 4_000_000
-_STRETCH = 500_000
+_START = 500_000
 _LONG_ARRAY = 50_000
 _LIFTED = "\0array "
 _ROWS_OPEN, _ROWS_CLOSE = re.compile(rb"\[\s*\["), re.compile(rb"\]\s*\]")
@@ -47,12 +47,10 @@ def _parsed(content: bytes, *, allow_partial: bool = False) -> Any:
 
 
 def _parsed_in_turns(content: bytes) -> Any:
-    """Slow, so what is plainly no table is refused first. Each hook lets other threads run."""
-    stretches = range(0, len(content) - _STRETCH, _STRETCH)
-    lacks_digits = any(not re.search(rb"\d", content[at : at + _STRETCH]) for at in stretches)
-    if lacks_digits or _is_no_table(_parsed(content[:_STRETCH], allow_partial=True)):
+    """Each hook lets other threads run. Masses of lists or names call none, and are refused."""
+    if _is_no_table(_parsed(content[:_START], allow_partial=True)):
         raise InputError(
-            "Most of the JSON is not a table of numbers. Send a list of values, rows or records, "
+            "The JSON is not a table of numbers. Send a list of values, rows or records, "
             "or one list for each column."
         )
     try:

@@ -87,7 +87,7 @@ def _from_two_fields(column: pl.Series, table: Table, context: Context) -> NDArr
     """Seconds from `09:30`, which may be hours and minutes, or minutes and seconds."""
     fields = column.str.replace(",", ".").str.extract_groups(_TWO_FIELDS).struct.unnest()
     large, small = fields.cast(pl.Float64).to_numpy().T
-    unit = context.options.time_unit or _evident_unit(column, large)
+    unit = context.options.time_unit or _evident_unit(column, large + small / 60)
     if unit not in ("h", "min"):
         raise AmbiguityError(
             f"The time {quoted(column[0])} in {table.place(column, 0)} may be hours and minutes, "
@@ -103,15 +103,17 @@ def _from_two_fields(column: pl.Series, table: Table, context: Context) -> NDArr
     return _unwrapped(clock, cycle) / MICROSECONDS
 
 
-def _evident_unit(column: pl.Series, large: NDArray[np.float64]) -> str | None:
-    """Go by decimals, which only seconds have, by the name, and by where the count starts again."""
+def _evident_unit(column: pl.Series, counts: NDArray[np.float64]) -> str | None:
+    """Go by decimals, which only seconds have, by the name, and by where the count ends."""
     if column.str.contains("[.,]").any():
         return "min"
     if named := _unit_in_name(column.name):
         return named
-    if np.abs(np.diff(large)).max(initial=0) <= max(large.max() / 2, 12):
-        return None
-    return "h" if 18 <= large.max() <= 24 else "min" if 45 <= large.max() <= 60 else None
+    longest_step, top = np.abs(np.diff(counts)).max(initial=0), counts.max()
+    if longest_step > max(top / 2, 12):
+        return "h" if 18 <= top < 25 else "min" if 45 <= top < 61 else None
+    is_whole_day = top <= 24 and max(counts.min(), 24 - top) < 1.01 * longest_step
+    return "h" if is_whole_day else None
 
 
 def _unit_in_name(name: str) -> str | None:
