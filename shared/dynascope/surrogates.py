@@ -17,11 +17,7 @@ MOST_ROUNDS = 200
 _STALLED = 0.998
 _POSITION = 0xFFFFFFFF
 _SAMPLES_AT_ONCE = 2**16  # Their working arrays stay in the cache.
-
-
-def iaaft(values: Floats, rng: np.random.Generator) -> Floats:
-    """One iAAFT surrogate of one channel. For many, prepare an `Iaaft` once."""
-    return Iaaft(values)(rng)
+_MOST_AT_ONCE = 10  # More gain little, and leave threads idle.
 
 
 class Iaaft:
@@ -50,11 +46,10 @@ class Iaaft:
         """A row for each generator: what calls one by one would give, but several times sooner."""
         length = len(self._sorted)
         surrogates = np.empty((len(rngs), length))
-        size = max(1, _SAMPLES_AT_ONCE // length)
-        for start in range(0, len(rngs), size):
-            keys = np.array([rng.permutation(length) for rng in rngs[start : start + size]])
+        for group in groups(len(rngs), length):
+            keys = np.array([rngs[number].permutation(length) for number in group])
             for row, positions in self._iterate(keys):
-                surrogates[start + row][positions & _POSITION] = self._sorted
+                surrogates[group[row]][positions & _POSITION] = self._sorted
         return surrogates
 
     def _iterate(self, keys: IntegerRows) -> Iterator[tuple[int, Integers]]:
@@ -80,6 +75,12 @@ class Iaaft:
             _make_keys(current.view(np.int32), keys)
             keys.sort()
         yield from zip(rows, keys, strict=True)
+
+
+def groups(count: int, length: int) -> list[range]:
+    """The numbers of `count` surrogates, in the groups that are best drawn together."""
+    size = min(max(1, _SAMPLES_AT_ONCE // length), _MOST_AT_ONCE)
+    return [range(count)[start : start + size] for start in range(0, count, size)]
 
 
 def require_no_holes(values: Floats) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dynascope import InputError, simulate
-from dynascope.surrogates import Iaaft, iaaft
+from dynascope.surrogates import Iaaft
 
 
 def amplitudes(values):
@@ -30,7 +30,7 @@ def test_a_round_is_that_of_the_paper(chaos):
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-80, 0), (1e80, 0), (1, 1e9)])
 def test_a_surrogate_keeps_the_values_and_the_spectrum_in_any_unit(chaos, scale, offset):
     values = chaos * scale + offset
-    surrogate = iaaft(values, np.random.default_rng(0))
+    surrogate = Iaaft(values)(np.random.default_rng(0))
     np.testing.assert_array_equal(np.sort(surrogate), np.sort(values))
     error = np.linalg.norm(amplitudes(surrogate) - amplitudes(values))
     assert error < 0.03 * np.linalg.norm(amplitudes(values))
@@ -38,7 +38,7 @@ def test_a_surrogate_keeps_the_values_and_the_spectrum_in_any_unit(chaos, scale,
 
 def test_a_surrogate_loses_the_law_of_a_map():
     values = simulate(system="logistic", r=4, length=2_000).series.data[0]
-    surrogate = iaaft(values, np.random.default_rng(0))
+    surrogate = Iaaft(values)(np.random.default_rng(0))
     assert abs(np.corrcoef(4 * surrogate[:-1] * (1 - surrogate[:-1]), surrogate[1:])[0, 1]) < 0.1
 
 
@@ -62,7 +62,7 @@ def test_many_at_once_are_those_drawn_one_by_one(chaos, count, rounds):
 def test_zero_amplitudes_are_survived(values):
     values = np.array(values, float)
     for seed in range(20):
-        surrogate = iaaft(values, np.random.default_rng(seed))
+        surrogate = Iaaft(values)(np.random.default_rng(seed))
         np.testing.assert_allclose(amplitudes(surrogate), amplitudes(values), atol=1e-9)
 
 

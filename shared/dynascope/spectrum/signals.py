@@ -1,18 +1,21 @@
 """What is decomposed: a tau-recurrence rate, an autocorrelogram, or the series as it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from dynascope.arrays import Floats, Integers
+from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.recurrence import tau_recurrence
 from dynascope.series import Series
 from dynascope.spectrum.fourier import mean_autocorrelation
 from dynascope.spectrum.settings import Settings, Significance
 from dynascope.spectrum.smoothing import standardised
 from dynascope.surrogates import Iaaft
+
+Generators = Sequence[np.random.Generator]
 
 
 class Signal(NamedTuple):
@@ -37,16 +40,20 @@ def measure(series: Series, settings: Settings) -> Signal:
 
 def surrogate_signals(
     series: Series, signal: Signal, settings: Settings, test: Significance
-) -> Callable[[np.random.Generator], Floats]:
-    """A function that draws one signal under the null hypothesis."""
+) -> Callable[[Generators], list[Floats]]:
+    """A function that draws a signal under the null hypothesis from each generator."""
     if test.null == "binomial" and signal.pairs is not None:
         pairs = signal.pairs + int(test.extra_pairs * signal.pairs.max()) * (signal.pairs > 0)
         from_lag_zero = settings.recurrence.theiler == 0
-        return lambda rng: _binomial_rates(pairs, test.rate or signal.rate, from_lag_zero, rng)
-    draws = [Iaaft(row) if test.null == "iaaft" else _shuffler(row) for row in series.data]
-    return lambda rng: (
-        measure(replace(series, data=np.array([draw(rng) for draw in draws])), settings).values
-    )
+        rate = test.rate or signal.rate
+        return lambda rngs: [_binomial_rates(pairs, rate, from_lag_zero, rng) for rng in rngs]
+    draws = [
+        Iaaft(row).many if test.null == "iaaft" else partial(_shuffled, row) for row in series.data
+    ]
+    return lambda rngs: [
+        measure(replace(series, data=data), settings).values
+        for data in np.stack([draw(rngs) for draw in draws], axis=1)
+    ]
 
 
 def _autocorrelogram(series: Series, lags: int) -> Floats:
@@ -74,13 +81,8 @@ def _binomial_rates(
     return _bridged(rates, pairs)
 
 
-def _shuffler(row: Floats) -> Callable[[np.random.Generator], Floats]:
+def _shuffled(row: Floats, rngs: Generators) -> FloatRows:
     """Reorders the values, and leaves the holes where they are."""
-    present = ~np.isnan(row)
-
-    def shuffle(rng: np.random.Generator) -> Floats:
-        shuffled = row.copy()
-        shuffled[present] = rng.permutation(row[present])
-        return shuffled
-
-    return shuffle
+    present, shuffled = ~np.isnan(row), np.tile(row, (len(rngs), 1))
+    shuffled[:, present] = [rng.permutation(row[present]) for rng in rngs]
+    return shuffled

@@ -23,6 +23,7 @@ from dynascope.spectrum.results import SpikeSpectrum
 from dynascope.spectrum.settings import AUTOMATIC_RECURRENCE, Method, Settings, Significance, Source
 from dynascope.spectrum.signals import Signal, measure, surrogate_signals
 from dynascope.spectrum.survey import survey
+from dynascope.surrogates import groups
 
 KRAEMER = (
     "K. H. Kraemer, F. Hellmann, M. Anvari, J. Kurths and N. Marwan, Spike spectra for "
@@ -202,11 +203,12 @@ def _surrogate_weights(
 ) -> FloatRows:
     draw = surrogate_signals(series, signal, settings, test)
 
-    def weights(number: int) -> Floats:
-        values = draw(np.random.default_rng([settings.seed, number]))
-        return decompose(values, period_count, settings).combs.weights(period_count)
+    def weights(numbers: range) -> list[Floats]:
+        signals = draw([np.random.default_rng([settings.seed, number]) for number in numbers])
+        fits = (decompose(values, period_count, settings) for values in signals)
+        return [fit.combs.weights(period_count) for fit in fits]
 
-    return np.array(parallel_map(weights, range(test.surrogates)))
+    return np.concatenate(parallel_map(weights, groups(test.surrogates, series.data.size)))
 
 
 def _used(settings: Settings, signal_length: int, max_period: int) -> Params:
