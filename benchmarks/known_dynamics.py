@@ -130,6 +130,25 @@ def _queue(n: int, g: np.random.Generator) -> Floats:
     return walk - np.minimum.accumulate(walk)
 
 
+def _driven(velocity: Step, steps: tuple[float, float], noises: tuple[float, float]) -> Maker:
+    """An oscillator whose first variable is kicked, with a step and a noise from these ranges."""
+
+    def make(n: int, g: np.random.Generator) -> Floats:
+        x, y, h, values = 1.0, 0.5, g.uniform(*steps) / 10, []
+        for kick in g.normal(0, g.uniform(*noises) * math.sqrt(h), 10 * (n + 100)).tolist():
+            x += h * velocity(x, y)[0] + kick
+            y += h * velocity(x, y)[1]
+            values.append(x)
+        return np.array(values[1_000::10])
+
+    return make
+
+
+def _wandering(n: int, g: np.random.Generator) -> Floats:
+    speeds = g.uniform(0.12, 0.6) * (1 + g.uniform(0.005, 0.05) * _red(n, g))
+    return np.exp(g.uniform(0.5, 2.5) * np.sin(np.cumsum(speeds)))
+
+
 def _seasonal(noise: Maker, share: float) -> Maker:
     def make(n: int, g: np.random.Generator) -> Floats:
         season, rest = _shape(lambda t: np.exp(np.sin(t)), 7, 60)(n, g), noise(n, g)
@@ -195,6 +214,15 @@ SEASONAL: dict[str, Maker] = {
     "season and a walk": _seasonal(_walk, 1.0),
     "season under noise": _seasonal(_filtered([1], [1]), 2.0),
     "season times AR(1)": lambda n, g: _seasonal(_red, 0)(n, g) * np.exp(0.05 * _red(n, g)),
+}
+
+# Cycles that noise drives, on which neighbours part although there is no chaos.
+DRIVEN: dict[str, Maker] = {
+    "Van der Pol": _driven(lambda x, y: (1.5 * (x - x**3 / 3) - y, x), (0.15, 0.7), (0.02, 0.2)),
+    "FitzHugh-Nagumo": _driven(
+        lambda x, y: (x - x**3 / 3 - y + 0.7, 0.08 * (x + 0.7 - 0.8 * y)), (0.7, 2.5), (0.01, 0.1)
+    ),
+    "wandering pulses": _wandering,
 }
 
 

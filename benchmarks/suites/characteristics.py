@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from nolitisea.dimension.d2 import d2
 from nolitisea.lyapunov.lyap_k import lyap_k
-from nolitisea.lyapunov.lyap_r import lyap_r
 
 import dynascope
 from benchmarks import known_dynamics as known
-from benchmarks.harness import Figure, Race
+from benchmarks.contests.characteristics import nolitisea_curve
+from benchmarks.harness import Race, Score
 from dynascope.arrays import Floats
 from dynascope.characteristics.dimension import correlation_dimension
 from dynascope.characteristics.divergence import divergence_curve
@@ -34,18 +35,18 @@ _SYSTEMS: dict[str, dict[str, Any]] = {
     "Hénon, 5% noise": {"system": "henon", "noise": 0.05},
     "Rössler, 5% noise": {"system": "rossler", "noise": 0.05},
 }
-# nolitisea leaves out neighbours up to its Theiler window, and Dynascope those below it.
 _STATES, _STEPS, _FIT = Reconstruction(dimension=7, lag=1, theiler=21), 30, (5, 25)
+_SETTINGS = {**vars(_STATES), "steps": _STEPS}
 _KINDS = {
     "chaotic": (known.CHAOTIC, (0, 0.01, 0.05, 0.1), {"chaotic"}),
     "periodic": (known.PERIODIC, (0, 0.05, 0.2, 0.5), {"periodic"}),
     "stochastic": (known.STOCHASTIC, (0, 0, 0, 0.1), {"stochastic"}),
     "noisy seasonal": (known.SEASONAL, (0, 0, 0, 0.1), {"periodic", "stochastic"}),
 }
-_LENGTHS = (1_000, 2_000, 4_000, 8_000)
+_LENGTHS, _MISSING = (1_000, 2_000, 4_000, 8_000), (0.02, 0.1, 0.2, 0.3)
 
 
-def entries() -> Iterator[Race | Figure]:
+def entries() -> Iterator[Race | Score]:
     lorenz = dynascope.simulate("lorenz", length=100_000, seed=100).values
     noise = np.random.default_rng(100).standard_normal(10_000)
     yield _rosenstein("Lorenz, 2e3", lorenz[:2_000])
@@ -53,42 +54,35 @@ def entries() -> Iterator[Race | Figure]:
     yield _rosenstein("Lorenz, 1e5", lorenz)
     yield _rosenstein("white noise, 1e4", noise)
     yield from _other_races(lorenz[:10_000])
-    yield Race("profile, Lorenz, 1e4", partial(dynascope.profile, lorenz[:10_000]))
     long = dynascope.simulate("lorenz", length=10**7, seed=100).values
     yield Race("profile, Lorenz, 1e7", partial(dynascope.profile, long))
 
     for name, params in _SYSTEMS.items():
-        yield Figure(f"exponent's error, {name}", partial(_simulated_errors, params))
+        yield Score(f"exponent's error, {name}", partial(_simulated_errors, params))
     for name in known.OTHER_SYSTEMS:
-        yield Figure(f"exponent's error, {name}", partial(_other_errors, name))
-    yield Figure("reliable exponents, without chaos", _false_exponents)
+        yield Score(f"exponent's error, {name}", partial(_other_errors, name))
+    yield Score("reliable exponents, without chaos", _false_exponents)
     for kind in _KINDS:
-        yield Figure(f"verdicts on {kind} series", partial(_verdicts, kind))
+        yield Score(f"verdicts on {kind} series", partial(_verdicts, kind))
+    yield Score("verdicts of chaos on noise-driven cycles with holes", _driven_cycles)
 
 
 def _rosenstein(name: str, values: Floats) -> Race:
     return Race(
         f"Rosenstein curve, {name}",
         lambda: divergence_curve(values, _STATES, steps=_STEPS, average="mean", references=10**6),
-        {"nolitisea": lambda: lyap_r(values, 7, 1, _STEPS, 20)["divergence"]},
-        lambda ours, theirs: np.allclose(ours - ours[0], theirs - theirs[0], atol=0.02),
+        {"nolitisea": partial(nolitisea_curve, values, _SETTINGS)},
+        lambda ours, theirs: np.allclose(ours, theirs, atol=0.02),
     )
 
 
 def _other_races(values: Floats) -> Iterator[Race]:
-    fixed = {**vars(_STATES), "steps": _STEPS, "fit_range": _FIT, "average": "mean"}
-    rosenstein = {
-        "nolitisea, exponent alone": lambda: slope(
-            lyap_r(values, 7, 1, _STEPS, 20)["divergence"], _FIT
-        )
-    }
-    for name, params in (("fixed", fixed), ("automatic", {})):
-        yield Race(
-            f"all characteristics, {name} settings, Lorenz, 1e4",
-            lambda params=params: dynascope.characteristics(values, **params).lyapunov.exponent,
-            rosenstein,
-            partial(_within, 0.15),
-        )
+    yield Race(
+        "all characteristics, automatic settings, Lorenz, 1e4",
+        lambda: dynascope.characteristics(values).lyapunov.exponent,
+        {"nolitisea, exponent alone": lambda: slope(nolitisea_curve(values, _SETTINGS), _FIT)},
+        partial(_within, 0.15),
+    )
     # nolitisea takes a radius, where Dynascope takes a number of neighbours.
     radius = 0.1 * values.std()
     yield Race(
@@ -163,3 +157,12 @@ def _verdicts(kind: str) -> str:
     right = sum(counts.pop(verdict, 0) for verdict in _KINDS[kind][2])
     wrong = "".join(f", {count} {verdict}" for verdict, count in counts.items())
     return f"{right} of {right + counts.total()} right{wrong}"
+
+
+def _driven_cycles() -> str:
+    random, counts = np.random.default_rng(_SEEDS[0]), Counter[str]()
+    for make, length, missing in product([*known.DRIVEN.values()] * 4, _LENGTHS, _MISSING):
+        values = np.where(random.random(length) < missing, np.nan, make(length, random))
+        suspect = "chaos" in dynascope.characteristics(values).lyapunov.finding
+        counts[dynascope.profile(values).verdict if suspect else "cleared"] += 1
+    return f"{counts['chaotic']} of {counts.total()}"

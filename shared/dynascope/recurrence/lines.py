@@ -24,25 +24,26 @@ class Lines(NamedTuple):
         return int(self.lengths @ self.counts)
 
 
+class _Piece(NamedTuple):
+    """The lines among `size` states; and by lag, the length of the line at either end, or 0."""
+
+    lines: Lines
+    size: int
+    heads: Integers
+    tails: Integers
+
+
 def diagonal_lines(matrix: RecurrenceMatrix, threshold: float, lags: int) -> Lines:
     """The lines above the main diagonal, at lags below `lags`."""
     limit, band = matrix.limit(threshold), (max(matrix.theiler, 1), lags)
 
-    def walk(layout: walks.Layout, times: Span) -> tuple[Lines, IntegerRows, int]:
+    def walk(layout: walks.Layout, times: Span) -> _Piece:
         ends, size = np.zeros((2, lags), np.int64), times[1] - times[0]
         task = partial(_walk_diagonals, layout, limit, times, ends)
-        return _added(matrix.in_tasks(lambda span: _listed(task(span)), band, size)), ends, size
+        lines = _added(matrix.in_tasks(lambda span: _listed(task(span)), band, size))
+        return _Piece(lines, size, heads=ends[0], tails=ends[1])
 
-    pieces = matrix.in_pieces(walk, 0, lags)
-    parts, running = [pieces[0][0]], pieces[0][1][1]
-    for lines, (heads, tails), size in pieces[1:]:
-        # A line that crosses from one piece into the next has been counted as two.
-        crossing = (running > 0) & (heads > 0)
-        before, after = running[crossing], heads[crossing]
-        mended = Lines(np.r_[before, after, before + after], np.repeat([-1, -1, 1], len(before)))
-        parts += [lines, mended]
-        running = np.where(heads == size, running + size, tails)
-    return _added(parts)
+    return _joined(matrix.in_pieces(walk, 0, lags))
 
 
 def vertical_lines(matrix: RecurrenceMatrix, threshold: float, lags: int) -> Lines:
@@ -54,6 +55,18 @@ def vertical_lines(matrix: RecurrenceMatrix, threshold: float, lags: int) -> Lin
         return _added(matrix.in_tasks(lambda span: _listed(task(span)), times, 2 * lags))
 
     return _added(matrix.in_pieces(walk, lags, lags))
+
+
+def _joined(pieces: list[_Piece]) -> Lines:
+    """A line that crosses from one piece into the next has been counted as two."""
+    parts, running = [pieces[0].lines], pieces[0].tails
+    for lines, size, heads, tails in pieces[1:]:
+        crossing = (running > 0) & (heads > 0)
+        before, after = running[crossing], heads[crossing]
+        mending = Lines(np.r_[before, after, before + after], np.repeat([-1, -1, 1], len(before)))
+        parts += [lines, mending]
+        running = np.where(heads == size, running + size, tails)
+    return _added(parts)
 
 
 def _listed(by_length: Integers) -> Lines:

@@ -134,7 +134,7 @@ class RecurrenceOptions(Options):
     def cost(self, series: Series) -> Cost:
         """The cost of one tau-recurrence rate."""
         states = max(self.states(len(series)), 0)
-        pairs = states * self.lag_count(len(series)) * (2 if any(series.missing) else 1)
+        pairs = states * self.lag_count(len(series))
         if states <= self._most_exact(len(series)):
             pairs += states**2 * (3 if self.threshold is None else 1) // 2
         choosing = 2e-3 if self.dimension == "auto" and not self.delays else 0

@@ -173,21 +173,12 @@ def test_electricity_load_is_not(data):
     assert characteristics(load.data[0]).lyapunov.finding == "no_rule"
 
 
-def relaxation_cycle(length, random):
-    """FitzHugh and Nagumo's oscillator, driven by noise."""
-    fast, slow, values = 1.0, 0.5, []
-    for kick in random.normal(0, 0.02, 10 * length):
-        fast += 0.12 * (fast - fast**3 / 3 - slow + 0.7) + kick
-        slow += 0.12 * 0.08 * (fast + 0.7 - 0.8 * slow)
-        values.append(fast)
-    return np.array(values[::10])
-
-
 @pytest.mark.parametrize("missing", [0.2, 0.3])
 @pytest.mark.parametrize("seed", range(3))
 def test_holes_do_not_turn_a_noise_driven_cycle_into_chaos(seed, missing):
     random = np.random.default_rng(seed)
-    values = np.where(random.random(4_000) < missing, np.nan, relaxation_cycle(4_000, random))
+    cycle = known.DRIVEN["FitzHugh-Nagumo"](4_000, random)
+    values = np.where(random.random(4_000) < missing, np.nan, cycle)
     assert characteristics(values).lyapunov.finding in ("no_rule", "slipping")
 
 
