@@ -84,7 +84,7 @@ def follow(
     shape = (reconstruction.dimension, reconstruction.lag, stride)
     size = max(_CELLS_AT_ONCE // pairs.times.size, 1)
     for start in range(0, curve.size, size):
-        squares = np.empty((pairs.times.size, min(size, curve.size - start)), np.float32)
+        squares = np.empty((min(size, curve.size - start), pairs.times.size), np.float32)
         later = slice(start * stride, None)
         _square_distances(signal[later], slopes[later], *pairs, shifts, *shape, squares)
         logs = _log_medians if average == "median" else _mean_logs
@@ -103,10 +103,9 @@ def _shifts(
 
 
 def _log_medians(squares: NDArray[np.float32]) -> Floats:
-    by_step = squares.T.copy()
-    by_step.sort()  # NaN goes last
-    known = np.count_nonzero(by_step == by_step, axis=1)
-    middle = np.take_along_axis(by_step, np.column_stack([(known - 1) // 2, known // 2]), axis=1)
+    squares.sort()  # NaN goes last
+    known = np.array([row.searchsorted(np.float32(np.nan)) for row in squares])
+    middle = np.take_along_axis(squares, np.column_stack([(known - 1) // 2, known // 2]), axis=1)
     medians: Floats = np.log(middle, dtype=np.float64).mean(axis=1)
     return medians
 
@@ -114,7 +113,7 @@ def _log_medians(squares: NDArray[np.float32]) -> Floats:
 def _mean_logs(squares: NDArray[np.float32]) -> Floats:
     known = squares == squares
     with np.errstate(invalid="ignore"):
-        means: Floats = np.log(squares).sum(axis=0, where=known, dtype=float) / known.sum(axis=0)
+        means: Floats = np.log(squares).sum(axis=1, where=known, dtype=float) / known.sum(axis=1)
     return means
 
 
@@ -130,8 +129,8 @@ def _square_distances(
     stride: int,
     out: NDArray[np.float32],
 ) -> None:
-    """For each state and step, its mean square distance from its partners; NaN if it has none."""
-    steps, reach = out.shape[1], (dimension - 1) * lag
+    """For each step and state, its mean square distance from its partners; NaN if it has none."""
+    steps, reach = len(out), (dimension - 1) * lag
     squares, known = np.empty(steps), np.empty(steps)
     sums, members = np.zeros(steps), np.zeros(steps)
     for row in range(times.size):
@@ -157,5 +156,5 @@ def _square_distances(
                 sums[step] += squares[step] * dimension / known[step] if apart else 0.0
                 members[step] += 1.0 if apart else 0.0
         for step in range(steps):
-            out[row, step] = sums[step] / members[step]
+            out[step, row] = sums[step] / members[step]
             sums[step] = members[step] = 0.0

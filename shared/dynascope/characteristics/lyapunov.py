@@ -98,10 +98,10 @@ def estimate_lyapunov(
 def forecast_horizons(states: Reconstruction, last: int) -> Integers:
     """From the first mean that shares no sample with the state, to step `last`.
 
-    A flow that is not smoothed starts about as late, for over a sample or two neighbours beat a
-    linear rule on any sharp waveform.
+    A flow that is not smoothed starts a quarter cycle ahead: over a sample or two, neighbours
+    beat a linear rule on any sharp waveform.
     """
-    first = states.smoothing if states.smoothing > 1 else min(2 * states.lag - 1, max(last, 1))
+    first = states.smoothing if states.smoothing > 1 else min(3 * states.lag - 2, max(last, 1))
     horizons = np.geomspace(first, max(last, first), 6)
     return np.unique(np.rint(horizons).astype(np.int64))
 

@@ -13,7 +13,8 @@ from dynascope.embedding.lag import autocorrelation
 from dynascope.embedding.states import spread_indices
 from dynascope.transforms import bridged
 
-_PAIRS = 200
+# A few pairs clear most chaos; it takes more to be sure of slipping.
+_FEW_PAIRS, _MANY_PAIRS = 200, 600
 # A neighbour slides up to half a cycle each way, in this many hops.
 _LAGS_SLID, _MOST_HOPS = 6, 24
 _SMOOTH, _COARSE, _SWING = 0.8, 0.7, -0.3
@@ -29,14 +30,18 @@ def merely_slip(
     smooth = is_smooth(signal)
     if not (smooth or _is_coarse_cycle(signal)):  # A map traces no path.
         return False
-    chosen = spread_indices(pairs.times.size, _PAIRS)
-    few = Pairs(pairs.times[chosen], pairs.partners[chosen, :1])
-    before, after = _log_distances_to_paths(signal, few, reconstruction, steps)
     rise = curve[steps[1]] - curve[steps[0]]
-    apart = follow(signal, few, reconstruction, steps[1], stride=steps[1])[-1]
-    # Between coarse samples the path is too uncertain for a small distance to be measured.
-    hardly_grows = smooth and after - before < _SHARE_OF_RISE * rise
-    return bool(hardly_grows or after - apart < np.log(_SHARE_OF_DISTANCE))
+
+    def slip(count: int) -> bool:
+        chosen = spread_indices(pairs.times.size, count)
+        few = Pairs(pairs.times[chosen], pairs.partners[chosen, :1])
+        before, after = _log_distances_to_paths(signal, few, reconstruction, steps)
+        apart = follow(signal, few, reconstruction, steps[1], stride=steps[1])[-1]
+        # Between coarse samples the path is too uncertain for a small distance to be measured.
+        hardly_grows = smooth and after - before < _SHARE_OF_RISE * rise
+        return bool(hardly_grows or after - apart < np.log(_SHARE_OF_DISTANCE))
+
+    return slip(_FEW_PAIRS) and slip(_MANY_PAIRS)
 
 
 def is_smooth(values: Floats) -> bool:
