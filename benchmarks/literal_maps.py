@@ -139,11 +139,13 @@ def regenerate(maps, habits, children, length, random):
         rows = scipy.signal.lfilter([1], feedback, driven, axis=0)
     else:
         blocks, failures, size = [maps.start], 0, max(habits.block, maps.memory)
+        spare = 200 + 2 * length // size
         while (len(blocks) - 1) * size < 2_000 + length:
             block = walk(maps, children, blocks[-1], residuals(size))
-            if np.unique(block[:, 0] // 0.02).size >= 0.8 * habits.fewest_symbols or failures > 20:
+            if np.unique(block[:, 0] // 0.02).size >= 0.8 * habits.fewest_symbols or not spare:
                 blocks, failures = [*blocks, block], 0
             else:  # a false cycle: go back, and further each time
                 blocks, failures = blocks[: max(1, len(blocks) - failures)], failures + 1
+                spare -= 1
         rows = np.concatenate(blocks)
     return maps.grid.low + (rows[-length:] + 1) * ((maps.grid.high - maps.grid.low) / 2)

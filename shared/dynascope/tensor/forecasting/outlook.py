@@ -103,8 +103,8 @@ def _leads(data: FloatRows, origins: Times) -> Times:
         return np.zeros_like(origins)
     first = max(0, origins.min() - _LONGEST_LEAD)
     seen = np.append(0, first + np.flatnonzero(~np.isnan(data[:, first:]).all(axis=0)))
-    last_seen = seen[seen.searchsorted(origins) - 1]
-    return np.minimum(origins - 1 - last_seen, _LONGEST_LEAD)
+    leads: Times = origins - 1 - seen[seen.searchsorted(origins) - 1]
+    return leads.clip(max=_LONGEST_LEAD)
 
 
 def _sampler(

@@ -199,7 +199,7 @@ def _padded(bounds: Matrices, rows: Matrix) -> Matrices:
     sides = np.array([[-1], [1]])
     padded = bounds + sides * _PADDING * (bounds[:, 1:] - bounds[:, :1])
     piled = (sides[:, np.newaxis] * rows > 1 - _NEAR_THE_END).mean(axis=1) > _PILED_SHARE
-    return np.where(piled, padded.clip(-1, 1), padded)
+    return np.asarray(np.where(piled, padded.clip(-1, 1), padded))
 
 
 def _noise(maps: CellMaps, rows: Matrix, times: Places, used: Codes) -> dict[str, Matrix]:

@@ -192,7 +192,9 @@ def _serving_map(stepper: Stepper, terms: Vector, first: int, stride: int, roam:
 
 
 @inner_kernel
-def _bounded(bounds: Matrices, own: int, channel: int, value: float, roam: bool) -> float:
+def _bounded(
+    bounds: Matrices, own: int | np.int64, channel: int, value: float, roam: bool
+) -> float:
     low, high = bounds[own, 0, channel], bounds[own, 1, channel]
     if roam and own == LINEAR:
         low, high = -_FARTHEST, _FARTHEST

@@ -87,7 +87,7 @@ def habits_of(law: Law, data: FloatRows) -> Habits:
 
 def _cell_labels(quantised: CodeRows) -> Codes:
     """Habits only tell symbols apart, for which a hash of the bins does as well as their rank."""
-    labels = quantised[0]
+    labels: Codes = quantised[0]
     for bins in quantised[1:]:
         hashed = (labels * np.int32(_HASH_FACTOR) + bins) & np.int32(2**31 - 1)
         labels = np.where(np.minimum(labels, bins) == HOLE, HOLE, hashed)

@@ -75,8 +75,14 @@ def _run(
 
 def _room_for_choices(tensor: Tensor) -> _Choices:
     nodes, alphabet = tensor.patterns.size + 1, len(tensor.cells)
-    indices = (np.zeros(size, np.int64) for size in (3, nodes, nodes, alphabet))
-    return _Choices(*indices, np.zeros(alphabet), np.zeros(alphabet))
+    return _Choices(
+        ends=np.zeros(3, np.int64),
+        nodes=np.zeros(nodes, np.int64),
+        places=np.zeros(nodes, np.int64),
+        proposed=np.zeros(alphabet, np.int64),
+        odds=np.zeros(alphabet),
+        merits=np.zeros(alphabet),
+    )
 
 
 @inner_kernel
