@@ -6,16 +6,14 @@ no room. Positions count blocks. A stretch under test is summed into cells of se
 
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dynascope.arrays import Floats, Integers, for_kernels
+from dynascope.arrays import FloatRows, Floats, Integers, for_kernels
 from dynascope.change.cycle import Cycle
+from dynascope.change.histograms import Rows
 from dynascope.kernel import kernel, reordering_kernel
-
-Rows = NDArray[np.float32]
 
 CELLS = 128  # A stretch under test is summed into at most this many cells.
 
@@ -27,11 +25,12 @@ class Cells(NamedTuple):
     stops: Integers
 
     @classmethod
-    def between(cls, *edges: Integers) -> "Cells":
-        if len(edges) == 1:
-            return cls(edges[0][:-1], edges[0][1:])
-        starts, stops = [run[:-1] for run in edges], [run[1:] for run in edges]
-        return cls(np.concatenate(starts), np.concatenate(stops))
+    def between(cls, edges: Integers) -> "Cells":
+        return cls(edges[:-1], edges[1:])
+
+    @property
+    def blocks(self) -> int:
+        return _total_length(*self)
 
 
 class Channel(NamedTuple):
@@ -117,22 +116,37 @@ def cosines(count: int) -> Rows:
     return np.asarray(np.sqrt(2 / count) * np.cos(np.pi * phases / count), np.float32)
 
 
-def running_sums(*tables: NDArray[Any]) -> Rows:
-    """The sums of the first 0, 1, 2, ... rows of the tables, side by side."""
-    sums = np.empty((len(tables[0]) + 1, sum(table.shape[1] for table in tables)), np.float32)
-    sums[0] = 0
-    np.concatenate(tables, axis=1, out=sums[1:])
-    _accumulate(sums)
+@cache
+def waves_and_steps(count: int) -> tuple[FloatRows, FloatRows]:
+    """The half-waves over `count` cells; and in row i, those of a step after cell i."""
+    basis = cosines(count).astype(np.float64)
+    return basis, np.cumsum(basis, axis=1).T.copy()
+
+
+def running_sums(rows: Rows) -> Rows:
+    """The sums of the first 0, 1, 2, ... rows."""
+    sums = np.empty((len(rows) + 1, rows.shape[1]), np.float32)
+    sums[0], sums[1:] = 0, rows
+    accumulate(sums)
     return sums
 
 
 @kernel
-def _accumulate(rows: Rows) -> None:
+def accumulate(rows: Rows) -> None:
+    """Add to each row all those before it."""
     # NumPy's cumsum walks down each column in turn, which is ten times slower.
     for i in range(1, len(rows)):
         before, row = rows[i - 1], rows[i]
         for j in range(len(row)):
             row[j] += before[j]
+
+
+@kernel
+def _total_length(starts: Integers, stops: Integers) -> int:
+    total = 0
+    for i in range(len(starts)):
+        total += stops[i] - starts[i]
+    return total
 
 
 @reordering_kernel

@@ -19,14 +19,15 @@ from dynascope.change.aspect import (
     BlockMeans,
     Cells,
     Channel,
-    Rows,
+    accumulate,
     cosines,
-    running_sums,
+    waves_and_steps,
 )
 from dynascope.change.bursts import come_in_bursts, step_sizes
 from dynascope.change.cycle import departures
-from dynascope.change.histograms import SHAPES, Codebook, Shape
+from dynascope.change.histograms import SHAPES, Codebook, Rows, Shape
 from dynascope.change.level import Level
+from dynascope.change.rarity import rarity
 from dynascope.kernel import kernel, reordering_kernel
 
 _LONGEST_LAG = 16
@@ -35,7 +36,6 @@ _WAVES_A_SIDE = 20  # With more, slow wander would pass for a change; with fewer
 _LAGS_A_SIDE = 16  # A lag is read only if it fits this many times into the shorter side.
 _PLAIN_GROWTH = 2.5  # In standard errors.
 _SHRINKAGE = 1.0  # A bin's variance is padded with this much of the mean variance.
-_SOFTENING = 0.7  # Energies level off above this share of the mean, so no one direction rules.
 
 
 class Dynamics(Aspect):
@@ -48,7 +48,11 @@ class Dynamics(Aspect):
         extra = departures(self.codebook.values, channel.cycle.length, self.bounds)
         widths = np.cumsum([table.shape[1] for table in extra], dtype=np.int64)
         self.offsets = np.append(self.codebook.offsets, self.codebook.offsets[-1] + widths)
-        self.totals = running_sums(self.codebook.count(self.bounds), *extra)
+        self.totals = np.zeros((len(self.bounds), self.offsets[-1]), np.float32)
+        self.codebook.tally(self.bounds, self.totals[1:])
+        if extra:
+            np.concatenate(extra, axis=1, out=self.totals[1:, self.codebook.offsets[-1] :])
+        accumulate(self.totals)
         self.swings = BlockMeans(_swings(channel), self.bounds)
 
     def witnesses(self, cuts: list[int]) -> list[Aspect]:
@@ -70,48 +74,35 @@ class Dynamics(Aspect):
         return rows
 
     def weights(self, variances: Rows) -> Rows:
-        weights: Rows = 1 / (variances + (_SHRINKAGE * variances.sum() / len(variances) + 1e-6))
-        return weights
+        return _weights(variances)
 
     def locate(self, cells: Cells, splits: Integers, waves: int) -> int:
         rows = self.deviations(cells)
-        slow = cosines(len(rows))[: min(waves, 2 * _WAVES_A_SIDE)] @ rows
-        gains = np.empty(len(rows))
-        _step_energies(rows, self.weights(_mean_squares(slow)), gains)
-        gains = gains[splits - 1]
-        return int(splits[np.argmax(gains / (splits * (len(rows) - splits)))])
+        slow = _slow_waves(rows.copy(), min(waves, 2 * _WAVES_A_SIDE))
+        return _best_step(rows, _weights(_mean_squares(slow)), splits[0], splits[-1])
 
     def evidence(self, cells: Cells, split: int, waves: int, drifting: bool) -> float:
-        return _normal_score(self._energies_over_step(cells, split, waves, drifting))
-
-    def _energies_over_step(self, cells: Cells, split: int, waves: int, drifting: bool) -> Floats:
-        """The energy along each main direction, less the step's. Empty for a hopeless step."""
         count = len(cells.starts)
         waves = min(waves, _WAVES_A_SIDE * count**2 // (2 * split * (count - split)))
-        basis, curves = cosines(count)[:waves], _parabolas(count, waves)
-        slow = basis @ self.deviations(cells)
+        slow = _slow_waves(self.deviations(cells), waves)
+        basis, steps = waves_and_steps(count)
+        step, curves = _unit(steps[split - 1, :waves]), _parabolas(count, waves)
         # At a long lag, a short side holds too few separate windows to say anything.
-        shorter = min(split, count - split) * int((cells.stops - cells.starts).sum()) / count
+        shorter = min(split, count - split) * cells.blocks / count
         longest = max(shorter * self.block_size / _LAGS_A_SIDE, 2)
-        scales = np.sqrt(self.weights(_mean_squares(slow)))
-        scales[
-            self.codebook.lag_of_bin.searchsorted(longest, "right") : self.codebook.offsets[-1]
-        ] = 0
-        slow *= scales
-        step = basis[:, :split].sum(axis=1, dtype=np.float64)
-        step /= math.sqrt(step @ step)
-        along_step = float(np.square(step.astype(np.float32) @ slow).sum())
-        if along_step <= np.vdot(slow, slow) / waves + 1e-3:
-            return np.empty(0)
+        weights = _weights(_mean_squares(slow))
+        weights[self.codebook.bins_within(longest) : self.codebook.offsets[-1]] = 0
+        along_step, along_any = _weigh(slow, weights, step)
+        if along_step <= along_any + 1e-3:
+            return 0.0
         energy = (slow @ slow.T).astype(np.float64)
         if drifting and _most_energy(energy, curves) > along_step:
-            return np.empty(0)
-        if drifting and _grows(basis @ self.swings.centred(cells), curves[:, 0], step):
+            return 0.0
+        if drifting and _grows(basis[:waves] @ self.swings.centred(cells), curves[0], step):
             # Noise can make growth look like a faint step, so only the step's sharp part counts.
             rest = _beside_parabolas(count, waves)
             energy, step = rest.T @ energy @ rest, step @ rest
-            step /= math.sqrt(step @ step)
-        return _softened_over(energy, step)
+        return rarity(energy, step)
 
     def pinpoint(self, start: int, split: int, stop: int, low: int, high: int) -> int:
         bounds = np.arange(low, high + 1, (high - low) // (4 * CELLS) + 1)
@@ -142,24 +133,27 @@ def _swings(channel: Channel) -> Floats:
     return np.abs(swings) if channel.cycle.length > 1 else swings
 
 
-def _mean_squares(rows: Rows) -> Rows:
-    squares: Rows = np.einsum("ij,ij->j", rows, rows) / len(rows)
-    return squares
+def _slow_waves(rows: Rows, waves: int) -> Rows:
+    """Half-waves are odd and even about the middle in turn, so each needs only half the cells.
+
+    This leaves `rows` folded.
+    """
+    basis, half = cosines(len(rows))[:waves], len(rows) // 2
+    slow = np.empty((waves, rows.shape[1]), np.float32)
+    _fold(rows)
+    np.matmul(basis[::2, :half], rows[:half], out=slow[::2])
+    np.matmul(basis[1::2, half:], rows[half:], out=slow[1::2])
+    return slow
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / math.sqrt(vector @ vector)
 
 
 def _most_energy(energy: FloatRows, plane: FloatRows) -> float:
-    """The most energy along any direction in the plane of two orthonormal columns."""
-    (first, both), (_, second) = (plane.T @ energy @ plane).tolist()
+    """The most energy along any direction in the plane of two orthonormal rows."""
+    (first, both), (_, second) = (plane @ energy @ plane.T).tolist()
     return float((first + second) / 2 + math.hypot((first - second) / 2, both))
-
-
-def _softened_over(energy: FloatRows, step: Floats) -> Floats:
-    """Each eigenvalue e as e / (e + knee), less the step's own energy, likewise softened."""
-    energies = np.linalg.eigvalsh(energy)
-    knee = _SOFTENING * energies.sum() / len(energies) + 1e-6
-    # Solving for the step alone costs a fifth of finding every eigenvector.
-    solved = np.linalg.solve(energy + knee * np.eye(len(step)), step)
-    return np.asarray(knee * (step @ solved - 1 / (energies + knee)))
 
 
 def _grows(waves: Floats, line: Floats, step: Floats) -> bool:
@@ -173,51 +167,74 @@ def _grows(waves: Floats, line: Floats, step: Floats) -> bool:
 @lru_cache(maxsize=1_024)
 def _parabolas(count: int, waves: int) -> FloatRows:
     ticks = np.arange(count) - (count - 1) / 2
-    curves = cosines(count)[:waves] @ np.stack([ticks, ticks**2], axis=1)
-    return np.asarray(curves / np.linalg.norm(curves, axis=0))
+    return np.array([_unit(cosines(count)[:waves] @ curve) for curve in (ticks, ticks**2)])
 
 
 @lru_cache(maxsize=256)
 def _beside_parabolas(count: int, waves: int) -> FloatRows:
-    return np.asarray(scipy.linalg.null_space(_parabolas(count, waves).T))
-
-
-@reordering_kernel
-def _step_energies(rows: Rows, weights: Rows, energies: Floats) -> None:
-    """The weighted sum of squares of the running sums, after each row."""
-    sums = np.zeros(len(weights), np.float32)
-    for i in range(len(rows)):
-        row, energy = rows[i], np.float32(0)
-        for j in range(len(row)):
-            sums[j] += row[j]
-            energy += weights[j] * sums[j] * sums[j]
-        energies[i] = energy
+    return np.asarray(scipy.linalg.null_space(_parabolas(count, waves)))
 
 
 @kernel
-def _normal_score(weights: Floats) -> float:
-    """The z with the same tail as "a weighted sum of squared normals is above zero".
+def _fold(rows: Rows) -> None:
+    """The first half less its mirror image, and the second half plus its own."""
+    for i in range(len(rows) // 2):
+        early, late = rows[i], rows[len(rows) - 1 - i]
+        for j in range(len(early)):
+            early[j], late[j] = early[j] - late[j], late[j] + early[j]
 
-    This is Barndorff-Nielsen's saddlepoint approximation. It gives 0 for a tail over a half.
-    """
-    largest, total = 0.0, 0.0
-    for weight in weights:
-        largest, total = max(largest, weight), total + weight
-    if total >= 0:
-        return 0.0
-    low, high = 0.0, 0.5 / max(largest, -1e-9 * total)
-    depth = curvature = 0.0
-    for _ in range(40):
-        middle, slope = (low + high) / 2, 0.0
-        for weight in weights:
-            slope += weight / (1 - 2 * middle * weight)
-        low, high = (low, middle) if slope > 0 else (middle, high)
-    for weight in weights:
-        depth += math.log(1 - 2 * low * weight)
-        curvature += 2 * (low * weight / (1 - 2 * low * weight)) ** 2
-    if depth < 0.01:
-        return 0.0
-    return math.sqrt(depth) + math.log(curvature / depth) / (2 * math.sqrt(depth))
+
+@kernel
+def _mean_squares(rows: Rows) -> Rows:
+    squares, share = np.zeros(rows.shape[1], np.float32), np.float32(1 / len(rows))
+    for i in range(len(rows)):
+        for j in range(len(squares)):
+            squares[j] += share * rows[i, j] * rows[i, j]
+    return squares
+
+
+@reordering_kernel
+def _weights(variances: Rows) -> Rows:
+    weights, padding = np.zeros(len(variances), np.float32), 1e-6
+    for j in range(len(variances)):
+        padding += _SHRINKAGE / len(variances) * variances[j]
+    for j in range(len(variances)):
+        weights[j] = 1 / (variances[j] + padding)
+    return weights
+
+
+@reordering_kernel
+def _weigh(slow: Rows, weights: Rows, step: Floats) -> tuple[float, float]:
+    """Scale each bin by its weight's root. Returns the energy along `step`, and the mean energy."""
+    scales, on_step = np.zeros(len(weights), np.float32), np.zeros(len(weights), np.float32)
+    along_step = along_any = 0.0
+    for j in range(len(scales)):
+        scales[j] = math.sqrt(weights[j])
+    for i in range(len(slow)):
+        part, energy = np.float32(step[i]), np.float32(0)
+        for j in range(len(scales)):
+            slow[i, j] *= scales[j]
+            on_step[j] += part * slow[i, j]
+            energy += slow[i, j] * slow[i, j]
+        along_any += energy / len(slow)
+    for j in range(len(scales)):
+        along_step += on_step[j] * on_step[j]
+    return along_step, along_any
+
+
+@reordering_kernel
+def _best_step(rows: Rows, weights: Rows, first: int, last: int) -> int:
+    """The split, from `first` to `last`, whose two sides differ most for their sizes."""
+    sums, best, most = np.zeros(len(weights), np.float32), first, 0.0
+    for split in range(1, last + 1):
+        row, energy = rows[split - 1], np.float32(0)
+        for j in range(len(row)):
+            sums[j] += row[j]
+            energy += weights[j] * sums[j] * sums[j]
+        gain = energy / (split * (len(rows) - split))
+        if split >= first and gain > most:
+            best, most = split, gain
+    return best
 
 
 @reordering_kernel

@@ -5,23 +5,29 @@ each code occurs in it. All codes are blind to the level, so a ramp or a random 
 throughout. Counts add up over blocks, and a window that touches a hole is not counted.
 """
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
-from dynascope.kernel import kernel
+from dynascope.kernel import kernel, reordering_kernel
+
+Rows = NDArray[np.float32]
+Codes = NDArray[np.int8]
 
 ORDER = 4  # A pattern of four values holds a three-value pattern and its successor.
 PATTERNS = 24
-_TAPS = 7
+_TAPS, _MOST_EDGES = 7, 3
 _SAMPLED_WINDOWS = 1_024
 _HOLE = -1
-_CHUNK = 1_024  # Windows whose filter outputs stay in the first-level cache.
+_CHUNK = 1_024  # Windows after which the dither repeats.
 # Blurs the bins' edges, in bin widths. A clean cycle visits few values, and as it slowly grew they
 # would cross sharp edges in sudden steps.
 _DITHER = np.random.default_rng(0).uniform(-0.3, 0.3, (3, _CHUNK))
+_GOLDEN_TURNS = np.arange(8 * _SAMPLED_WINDOWS) * 0.6180339887498949 % 1
 
 
 class Shape(NamedTuple):
@@ -51,29 +57,38 @@ class Codebook:
         self.offsets = np.cumsum([0, *sizes * len(lags)])
         self.lag_of_bin = np.repeat(lags, sum(sizes))
 
-    def count(self, bounds: Integers) -> IntegerRows:
+    def bins_within(self, lag: float) -> int:
+        """How many bins, from the first, belong to lags up to `lag`."""
+        return bisect(self.lags, lag) * len(self.lag_of_bin) // len(self.lags)
+
+    def count(self, bounds: Integers) -> Rows:
         """One row of all histograms for the windows centred between each two `bounds`."""
-        counts = np.zeros((len(bounds) - 1, self.offsets[-1]), np.int32)
+        counts = np.zeros((len(bounds) - 1, self.offsets[-1]), np.float32)
+        self.tally(bounds, counts)
+        return counts
+
+    def tally(self, bounds: Integers, counts: Rows) -> None:
+        """Add what `count` gives to the first columns of `counts`."""
         margin = _TAPS * self.lags[-1] // 2
         start = max(int(bounds[0]) - margin, 0)
-        values, offsets = self.values[start : bounds[-1] + margin], iter(self.offsets)
-        codes = np.empty(len(values), np.int64)
-        for lag, all_edges in zip(self.lags, self.edges, strict=True):
-            centre = start + (ORDER - 1) * lag // 2
-            count_patterns(values, lag, bounds - centre, counts, next(offsets))
-            for (filters, _), edges in zip(self.shapes, all_edges, strict=True):
-                span = (filters.shape[1] - 1) * lag
-                _encode(values, lag, filters, edges, _DITHER, codes[:-span])
-                _tally(codes[:-span], bounds - (start + span // 2), counts, next(offsets))
-        return counts
+        values = self.values[start : bounds[-1] + margin]
+        codes = np.empty((1 + len(self.shapes), len(values)), np.int8)
+        all_offsets = self.offsets[:-1].reshape(len(self.lags), -1)
+        for lag, all_edges, offsets in zip(self.lags, self.edges, all_offsets, strict=True):
+            codes.fill(_HOLE)
+            _encode_patterns(values, lag, codes[0])
+            for (filters, _), edges, row in zip(self.shapes, all_edges, codes[1:], strict=True):
+                _encode_shapes(values, lag, filters, edges, _DITHER, row)
+            _tally(codes, bounds - start, offsets, counts)
 
     def _quantiles(self, lag: int) -> Iterator[FloatRows]:
         """For each shape, the values that cut each filter's output into equal shares."""
         starts = _scattered(len(self.values) - (_TAPS - 1) * lag, _SAMPLED_WINDOWS)
-        windows = self.values[starts + lag * np.arange(_TAPS)[:, np.newaxis]]
+        windows = np.array([self.values[tap * lag :].take(starts) for tap in range(_TAPS)])
         for filters, levels in self.shapes:
-            outputs = np.sort(filters @ windows[: filters.shape[1]])
-            whole = outputs[0].searchsorted(np.nan)
+            outputs = filters @ windows[: filters.shape[1]]
+            outputs.sort()
+            whole = int(outputs[0].searchsorted(np.nan))
             yield outputs.take([whole * level // levels for level in range(1, levels)], axis=1)
 
 
@@ -98,8 +113,7 @@ def _scattered(length: int, most: int) -> Integers:
     """Up to `most` indices, spread by the golden ratio so that no period is in step with them."""
     if length <= most:
         return np.arange(length)
-    turns = np.arange(most) * 0.6180339887498949
-    return np.asarray((turns - np.floor(turns)) * length, np.int64)
+    return (_GOLDEN_TURNS[:most] * length).astype(np.int64)
 
 
 @kernel
@@ -115,46 +129,61 @@ def count_patterns(
     for block in range(len(bounds) - 1):
         row, stop = counts[block, offset:], min(max(bounds[block + 1], 0), len(fourth))
         for i in range(np.uint64(max(bounds[block], 0)), np.uint64(stop)):
-            a, b, c, d = first[i], second[i], third[i], fourth[i]
-            if not np.isnan(a + b + c + d):
-                row[6 * ((b > a) + (c > a) + (d > a)) + 2 * ((c > b) + (d > b)) + (d > c)] += 1
-
-
-@kernel
-def _encode(
-    values: Floats,
-    lag: int,
-    filters: FloatRows,
-    edges: FloatRows,
-    dither: FloatRows,
-    codes: Integers,
-) -> None:
-    output = np.empty(_CHUNK)
-    for start in range(0, len(codes), _CHUNK):
-        chunk = codes[start : start + _CHUNK]
-        for i in range(len(chunk)):
-            chunk[i] = 0
-        place = 1
-        for row in range(len(filters)):
-            width = (edges[row, -1] - edges[row, 0]) / (edges.shape[1] - 1)
-            for i in range(len(chunk)):
-                output[i] = width * dither[row, i]
-            for tap in range(filters.shape[1]):
-                weight, tapped = filters[row, tap], values[start + tap * lag :]
-                for i in range(len(chunk)):
-                    output[i] += weight * tapped[i]
-            for edge in edges[row]:
-                for i in range(len(chunk)):
-                    chunk[i] += place if output[i] > edge else 0
-            place *= edges.shape[1] + 1
-        for i in range(len(chunk)):
-            chunk[i] = chunk[i] if output[i] == output[i] else _HOLE
-
-
-@kernel
-def _tally(codes: Integers, bounds: Integers, counts: IntegerRows, offset: int) -> None:
-    for block in range(len(bounds) - 1):
-        row = counts[block, offset:]
-        for code in codes[max(bounds[block], 0) : max(bounds[block + 1], 0)]:
+            code = _pattern(first[i], second[i], third[i], fourth[i])
             if code != _HOLE:
                 row[code] += 1
+
+
+@kernel
+def _pattern(a: float, b: float, c: float, d: float) -> int:
+    code = 6 * ((b > a) + (c > a) + (d > a)) + 2 * ((c > b) + (d > b)) + (d > c)
+    return _HOLE if np.isnan(a + b + c + d) else code
+
+
+@kernel
+def _encode_patterns(values: Floats, lag: int, codes: Codes) -> None:
+    """Put each window's code at its centre."""
+    first, second, third, fourth = values, values[lag:], values[2 * lag :], values[3 * lag :]
+    centred = codes[3 * lag // 2 :]
+    for i in range(len(fourth)):
+        centred[i] = _pattern(first[i], second[i], third[i], fourth[i])
+
+
+@reordering_kernel
+def _encode_shapes(
+    values: Floats, lag: int, filters: FloatRows, edges: FloatRows, dither: FloatRows, codes: Codes
+) -> None:
+    """Put each window's code at its centre. Loops of fixed length unroll, and so vectorise."""
+    taps, levels = filters.shape[1], edges.shape[1] + 1
+    span = (taps - 1) * lag
+    weights, limits = np.zeros((3, _TAPS)), np.full((3, _MOST_EDGES), np.inf)
+    widths = np.zeros(3)
+    for row in range(3):
+        widths[row] = (edges[row, -1] - edges[row, 0]) / (levels - 2)
+        for tap in range(taps):
+            weights[row, tap] = filters[row, tap]
+        for edge in range(levels - 1):
+            limits[row, edge] = edges[row, edge]
+    for start in range(0, len(values) - span, _CHUNK):
+        window, centred = values[start:], codes[start + span // 2 :]
+        for i in range(min(_CHUNK, len(window) - span)):
+            code, place, output = 0, 1, 0.0
+            for row in range(3):
+                output = dither[row, i] * widths[row]
+                for tap in range(_TAPS):
+                    output += weights[row, tap] * window[np.uint64(i + min(tap * lag, span))]
+                for edge in range(_MOST_EDGES):
+                    code += place if output > limits[row, edge] else 0
+                place *= levels
+            centred[i] = code if output == output else _HOLE
+
+
+@kernel
+def _tally(codes: Codes, bounds: Integers, offsets: Integers, counts: Rows) -> None:
+    """Histograms take turns, so that a run of one code does not stall."""
+    for block in range(len(bounds) - 1):
+        row = counts[block]
+        for i in range(np.uint64(bounds[block]), np.uint64(bounds[block + 1])):
+            for h in range(len(codes)):
+                if codes[h, i] != _HOLE:
+                    row[np.uint64(offsets[h] + codes[h, i])] += np.float32(1)

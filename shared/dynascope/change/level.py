@@ -6,14 +6,13 @@ and any noise from white through autoregressive to a random walk.
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
-from dynascope.change.aspect import CELLS, Aspect, BlockMeans, Cells, Channel, Rows, cosines
-from dynascope.change.histograms import central_range
+from dynascope.change.aspect import CELLS, Aspect, BlockMeans, Cells, Channel, waves_and_steps
+from dynascope.change.histograms import Rows, central_range
 from dynascope.kernel import reordering_kernel
 
 _WAVES = np.arange(1, CELLS // 2 + 1)
@@ -84,18 +83,11 @@ def without_jumps(channel: Channel, jumps: Sequence[int]) -> Floats:
 
 def _gains(means: Floats, times: Floats, splits: Integers, waves: int) -> Floats:
     """Twice the log-likelihood that a step at each of `splits` adds to the best fit without."""
-    basis, steps = _waves_and_steps(len(means))
+    basis, steps = waves_and_steps(len(means))
     level, trend = basis[:waves] @ means, basis[:waves] @ times
     gains = np.empty(len(splits))
     _fit_steps(level, trend, steps, splits, _PRECISIONS, _LOG_VOLUMES, gains)
     return gains
-
-
-@cache
-def _waves_and_steps(count: int) -> tuple[FloatRows, FloatRows]:
-    """The half-waves over `count` cells; and in row i, those of a step after cell i."""
-    basis = cosines(count).astype(np.float64)
-    return basis, np.cumsum(basis, axis=1).T.copy()
 
 
 @reordering_kernel

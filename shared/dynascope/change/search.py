@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynascope.arrays import FloatRows, Integers
-from dynascope.change.aspect import CELLS, Aspect, Cells, Rows, running_sums
+from dynascope.arrays import Integers
+from dynascope.change.aspect import CELLS, Aspect, Cells, running_sums
+from dynascope.change.histograms import Rows
 from dynascope.change.law import obeys_law_of
 from dynascope.kernel import kernel
 
@@ -92,8 +93,8 @@ class _Search:
         weights = aspect.weights(squares.mean(axis=0))
         noise = float(np.sort(squares @ weights)[len(squares) // 2])
         sums *= np.sqrt(weights)
-        products = (sums @ sums.T).astype(np.float64)
-        price = max(aspect.proposal_cost * noise, 1e-6 * products.max() / count)
+        products = sums @ sums.T
+        price = max(aspect.proposal_cost * noise, 1e-6 * float(products.diagonal().max()) / count)
         previous = np.zeros(count + 1, np.int64)
         _partition(products, price, self._margin(length, count), previous)
         cuts = [previous[count]]
@@ -174,9 +175,9 @@ class _Search:
         before, after = (min(b - a, _MOST_LOPSIDED * shorter) for a, b in (left, right))
         count = self._cells(before + after)
         split = round(count * before / (before + after))
-        first = _edges(left[1] - before, left[1], split)
-        second = _edges(right[0], right[0] + after, count - split)
-        cells = Cells.between(first, second)
+        cells = Cells(np.empty(count, np.int64), np.empty(count, np.int64))
+        _divide(left[1] - before, left[1], cells.starts[:split], cells.stops[:split])
+        _divide(right[0], right[0] + after, cells.starts[split:], cells.stops[split:])
         waves = self._waves(before + after, count)
         return self.aspect.evidence(cells, split, waves, drifting)
 
@@ -193,36 +194,51 @@ class _Search:
         return min(max(int(3 * length / self.aspect.shortest), 6), count - 1, CELLS // 2)
 
 
-def _squared_differences(sums: Rows, longest: int) -> Rows:
-    """Between neighbouring runs of up to `longest` cells, per cell, given the running sums."""
-    ends = np.arange(longest, len(sums) - longest, max(longest // 2, 1))
-    # Reaches vary, for one that fitted the series' cycle would hide the noise at its edges.
-    reach = longest - np.arange(len(ends)) % (longest // 2 + 1)
-    squares: Rows = (sums[ends + reach] - 2 * sums[ends] + sums[ends - reach]) ** 2
-    squares /= (2 * reach[:, np.newaxis]).astype(np.float32)
-    return squares
-
-
 def _triples(cuts: list[int]) -> list[tuple[int, int, int]]:
     return list(zip(cuts, cuts[1:], cuts[2:], strict=False))
 
 
 @kernel
-def _partition(products: FloatRows, price: float, margin: int, previous: Integers) -> None:
+def _squared_differences(sums: Rows, longest: int) -> Rows:
+    """Between neighbouring runs of up to `longest` cells, per cell, given the running sums."""
+    ends = range(longest, len(sums) - longest, max(longest // 2, 1))
+    squares = np.empty((len(ends), sums.shape[1]), np.float32)
+    for i, end in enumerate(ends):
+        # Reaches vary, for one that fitted the series' cycle would hide the noise at its edges.
+        reach = longest - i % (longest // 2 + 1)
+        first, middle, last = sums[end - reach], sums[end], sums[end + reach]
+        for j in range(len(middle)):
+            difference = last[j] - np.float32(2) * middle[j] + first[j]
+            squares[i, j] = difference * difference / np.float32(2 * reach)
+    return squares
+
+
+@kernel
+def _partition(products: Rows, price: float, margin: int, previous: Integers) -> None:
     """Optimal partitioning by least squares, given the inner products of the running sums."""
-    best = np.zeros(len(products))
+    best, squares = np.zeros(len(products)), np.zeros(len(products))
+    squares[0] = products[0, 0]
     for stop in range(1, len(products)):
-        best[stop] = -np.inf
+        squares[stop], most = products[stop, stop], -np.inf
         for start in range(stop - margin + 1):
-            square = products[stop, stop] + products[start, start] - 2 * products[stop, start]
+            square = squares[stop] + squares[start] - 2.0 * products[stop, start]
             gain = best[start] + square / (stop - start) - price
-            if gain > best[stop]:
-                best[stop], previous[stop] = gain, start
+            if gain > most:
+                most, previous[stop] = gain, start
+        best[stop] = most
 
 
 @kernel
 def _edges(start: int, stop: int, count: int) -> Integers:
     edges = np.empty(count + 1, np.int64)
-    for i in range(count + 1):
-        edges[i] = start + (i * (stop - start) + count // 2) // count
+    _divide(start, stop, edges[:-1], edges[1:])
     return edges
+
+
+@kernel
+def _divide(start: int, stop: int, starts: Integers, stops: Integers) -> None:
+    """Fill in cells of about equal length, from `start` to `stop`."""
+    count, edge = len(starts), start
+    for i in range(count):
+        starts[i] = edge
+        stops[i] = edge = start + ((i + 1) * (stop - start) + count // 2) // count

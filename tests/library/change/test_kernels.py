@@ -11,8 +11,9 @@ from benchmarks.change_cases import simulated, steady
 from dynascope.change import histograms, level
 from dynascope.change.aspect import BlockMeans, Cells, Channel, cosines, running_sums
 from dynascope.change.cycle import Cycle, departures, find_cycle
-from dynascope.change.dynamics import Dynamics, _normal_score
+from dynascope.change.dynamics import Dynamics, _slow_waves
 from dynascope.change.histograms import PATTERNS, SHAPES, Codebook, count_patterns
+from dynascope.change.rarity import normal_score, rarity
 from dynascope.change.search import _partition
 from dynascope.ordinal.symbols import ordinal_codes
 
@@ -78,7 +79,7 @@ def test_the_partition_is_the_best_of_all(seed):
     sums = running_sums(rows)
     np.testing.assert_allclose(sums[1:], rows.cumsum(axis=0), atol=1e-5)
     previous = np.zeros(12, np.int64)
-    _partition((sums @ sums.T).astype(float), 2.0, 2, previous)
+    _partition(sums @ sums.T, 2.0, 2, previous)
     found = [11]
     while found[0]:
         found.insert(0, previous[found[0]])
@@ -93,11 +94,47 @@ def test_the_partition_is_the_best_of_all(seed):
     assert found == min(every, key=cost)
 
 
+def _normal_score(weights):
+    """That of a weighted sum of squared normals, for which T is diagonal."""
+    level = 2 * np.abs(weights).max()
+    return normal_score(level, 1 / (level - weights), np.zeros(len(weights)))
+
+
 @pytest.mark.parametrize(("above", "below", "ratio"), [(1, 30, 12), (5, 20, 4), (10, 50, 9)])
 def test_the_normal_score_matches_the_f_distribution(above, below, ratio):
     weights = np.repeat([1 / above, -ratio / below], [above, below])
     exact = scipy.stats.norm.isf(scipy.stats.f.sf(ratio, above, below))
     assert _normal_score(weights) == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.parametrize("size", [4, 15, 64])
+@pytest.mark.parametrize("rank", [3, 200])
+@pytest.mark.parametrize("lean", [0.5, 1, 30])
+def test_rarity_is_the_saddlepoint_score_of_the_softened_eigenvalues(size, rank, lean):
+    random = np.random.default_rng([size, rank])
+    direction = np.linalg.qr(random.normal(size=(size, 1))).Q[:, 0]
+    waves = random.normal(size=(size, rank)) + 3 * lean * direction[:, np.newaxis]
+    energies, axes = np.linalg.eigh(waves @ waves.T)
+    softened = energies / (energies + 0.7 * energies.mean() + 1e-6)
+    weights = softened - softened @ (direction @ axes) ** 2
+    pole = 1 / weights.max()
+    tilt = scipy.optimize.brentq(lambda t: (weights / (1 - t * weights)).sum(), 0, 0.999 * pole)
+    root = np.sqrt(np.log1p(-tilt * weights).sum())
+    spread = np.linalg.norm(tilt * weights / (1 - tilt * weights)) / np.sqrt(2)
+    expected = root + np.log(spread / root) / root
+    assert rarity(waves @ waves.T, 7 * direction) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_direction_without_special_energy_is_not_rare():
+    assert rarity(np.diag([5.0, 3, 2, 1]), np.array([0.0, 0, 0, 1])) == 0
+    assert rarity(np.eye(6), np.ones(6)) == rarity(np.zeros((6, 6)), np.ones(6)) == 0
+
+
+@pytest.mark.parametrize(("cells", "waves"), [(4, 3), (43, 21), (128, 64)])
+def test_folding_the_cells_leaves_their_slow_waves_the_same(cells, waves):
+    rows = np.random.default_rng(cells).normal(size=(cells, 9)).astype(np.float32)
+    expected = scipy.fft.dct(rows, axis=0, norm="ortho")[1 : waves + 1]
+    np.testing.assert_allclose(_slow_waves(rows, waves), expected, atol=1e-5)
 
 
 def test_the_cycle_is_found_under_a_trend_and_not_in_noise():
