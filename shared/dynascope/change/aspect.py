@@ -5,12 +5,11 @@ no room. Positions count blocks. A stretch under test is summed into cells of se
 """
 
 from abc import ABC, abstractmethod
-from functools import cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from dynascope.arrays import FloatRows, Floats, Integers, for_kernels
+from dynascope.arrays import Floats, Integers, for_kernels
 from dynascope.change.cycle import Cycle
 from dynascope.change.histograms import Rows
 from dynascope.kernel import kernel, reordering_kernel
@@ -25,12 +24,11 @@ class Cells(NamedTuple):
     stops: Integers
 
     @classmethod
-    def between(cls, edges: Integers) -> "Cells":
-        return cls(edges[:-1], edges[1:])
-
-    @property
-    def blocks(self) -> int:
-        return _total_length(*self)
+    def between(cls, *edges: Integers) -> "Cells":
+        if len(edges) == 1:
+            return cls(edges[0][:-1], edges[0][1:])
+        starts, stops = [run[:-1] for run in edges], [run[1:] for run in edges]
+        return cls(np.concatenate(starts), np.concatenate(stops))
 
 
 class Channel(NamedTuple):
@@ -109,20 +107,6 @@ class Aspect(ABC):
         """How much each sum counts, given how much it varies."""
 
 
-@cache
-def cosines(count: int) -> Rows:
-    """The orthonormal half-waves over `count` cells, one in each row, the slowest first."""
-    phases = np.outer(np.arange(1, min(count, CELLS // 2 + 1)), np.arange(count) + 0.5)
-    return np.asarray(np.sqrt(2 / count) * np.cos(np.pi * phases / count), np.float32)
-
-
-@cache
-def waves_and_steps(count: int) -> tuple[FloatRows, FloatRows]:
-    """The half-waves over `count` cells; and in row i, those of a step after cell i."""
-    basis = cosines(count).astype(np.float64)
-    return basis, np.cumsum(basis, axis=1).T.copy()
-
-
 def running_sums(rows: Rows) -> Rows:
     """The sums of the first 0, 1, 2, ... rows."""
     sums = np.empty((len(rows) + 1, rows.shape[1]), np.float32)
@@ -139,14 +123,6 @@ def accumulate(rows: Rows) -> None:
         before, row = rows[i - 1], rows[i]
         for j in range(len(row)):
             row[j] += before[j]
-
-
-@kernel
-def _total_length(starts: Integers, stops: Integers) -> int:
-    total = 0
-    for i in range(len(starts)):
-        total += stops[i] - starts[i]
-    return total
 
 
 @reordering_kernel

@@ -75,9 +75,9 @@ def _correlated_cycle(values: Floats) -> tuple[Cycle, float]:
 
 def turns_of_curve(values: Floats) -> int | None:
     """How often a smooth curve turns; None for a series that is rough, flat or full of holes."""
-    signs = np.sign(np.diff(values))
-    turns = int(np.count_nonzero(signs[1:] * signs[:-1] < 0))
-    moving = np.count_nonzero(np.abs(signs) == 1)
+    up, down = values[1:] > values[:-1], values[1:] < values[:-1]
+    turns = int(np.count_nonzero(up[1:] & down[:-1] | down[1:] & up[:-1]))
+    moving = np.count_nonzero(up | down)
     return turns if turns < moving / 4 and moving > 0.9 * len(values) else None
 
 
@@ -101,7 +101,7 @@ def departures(values: Floats, cycle: int, bounds: Integers) -> list[FloatRows]:
         table[holes] = 0
         return table, np.einsum("ij,ij->j", table, table) / present
 
-    variance = np.nanvar(values)
+    variance = moments(values).variance
     if from_mean_cycle(values)[1].mean() >= (1 - _LOCKED) * variance:
         return []
     phases = min(cycle, _MOST_PHASES)

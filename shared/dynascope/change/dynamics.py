@@ -13,29 +13,27 @@ import numpy as np
 import scipy
 
 from dynascope.arrays import FloatRows, Floats, Integers
-from dynascope.change.aspect import (
-    CELLS,
-    Aspect,
-    BlockMeans,
-    Cells,
-    Channel,
-    accumulate,
-    cosines,
-    waves_and_steps,
-)
+from dynascope.change.aspect import CELLS, Aspect, BlockMeans, Cells, Channel, accumulate
 from dynascope.change.bursts import come_in_bursts, step_sizes
 from dynascope.change.cycle import departures
 from dynascope.change.histograms import SHAPES, Codebook, Rows, Shape
 from dynascope.change.level import Level
 from dynascope.change.rarity import rarity
-from dynascope.kernel import kernel, reordering_kernel
+from dynascope.change.waves import (
+    bin_weights,
+    cosines,
+    mean_squares,
+    slow_waves,
+    waves_and_steps,
+    weigh,
+)
+from dynascope.kernel import reordering_kernel
 
 _LONGEST_LAG = 16
 _MOST_LAGS = 8
 _WAVES_A_SIDE = 20  # With more, slow wander would pass for a change; with fewer, little would.
 _LAGS_A_SIDE = 16  # A lag is read only if it fits this many times into the shorter side.
 _PLAIN_GROWTH = 2.5  # In standard errors.
-_SHRINKAGE = 1.0  # A bin's variance is padded with this much of the mean variance.
 
 
 class Dynamics(Aspect):
@@ -53,6 +51,7 @@ class Dynamics(Aspect):
         if extra:
             np.concatenate(extra, axis=1, out=self.totals[1:, self.codebook.offsets[-1] :])
         accumulate(self.totals)
+        self.windows = _histogram_sizes(self.totals, self.offsets)
         self.swings = BlockMeans(_swings(channel), self.bounds)
 
     def witnesses(self, cuts: list[int]) -> list[Aspect]:
@@ -69,30 +68,29 @@ class Dynamics(Aspect):
 
     def deviations(self, cells: Cells) -> Rows:
         rows = np.empty((len(cells.starts), self.totals.shape[1]), np.float32)
-        shares = np.zeros(self.totals.shape[1], np.float32)
-        _centre(self.totals, cells.starts, cells.stops, self.offsets, shares, rows)
+        _centre(self.totals, self.windows, self.offsets, *cells, rows)
         return rows
 
     def weights(self, variances: Rows) -> Rows:
-        return _weights(variances)
+        return bin_weights(variances)
 
     def locate(self, cells: Cells, splits: Integers, waves: int) -> int:
         rows = self.deviations(cells)
-        slow = _slow_waves(rows.copy(), min(waves, 2 * _WAVES_A_SIDE))
-        return _best_step(rows, _weights(_mean_squares(slow)), splits[0], splits[-1])
+        slow = slow_waves(rows.copy(), min(waves, 2 * _WAVES_A_SIDE))
+        return _best_step(rows, bin_weights(mean_squares(slow)), splits[0], splits[-1])
 
     def evidence(self, cells: Cells, split: int, waves: int, drifting: bool) -> float:
         count = len(cells.starts)
         waves = min(waves, _WAVES_A_SIDE * count**2 // (2 * split * (count - split)))
-        slow = _slow_waves(self.deviations(cells), waves)
+        slow = slow_waves(self.deviations(cells), waves)
         basis, steps = waves_and_steps(count)
         step, curves = _unit(steps[split - 1, :waves]), _parabolas(count, waves)
         # At a long lag, a short side holds too few separate windows to say anything.
-        shorter = min(split, count - split) * cells.blocks / count
+        shorter = min(split, count - split) * int((cells.stops - cells.starts).sum()) / count
         longest = max(shorter * self.block_size / _LAGS_A_SIDE, 2)
-        weights = _weights(_mean_squares(slow))
+        weights = bin_weights(mean_squares(slow))
         weights[self.codebook.bins_within(longest) : self.codebook.offsets[-1]] = 0
-        along_step, along_any = _weigh(slow, weights, step)
+        along_step, along_any = weigh(slow, weights, step)
         if along_step <= along_any + 1e-3:
             return 0.0
         energy = (slow @ slow.T).astype(np.float64)
@@ -133,19 +131,6 @@ def _swings(channel: Channel) -> Floats:
     return np.abs(swings) if channel.cycle.length > 1 else swings
 
 
-def _slow_waves(rows: Rows, waves: int) -> Rows:
-    """Half-waves are odd and even about the middle in turn, so each needs only half the cells.
-
-    This leaves `rows` folded.
-    """
-    basis, half = cosines(len(rows))[:waves], len(rows) // 2
-    slow = np.empty((waves, rows.shape[1]), np.float32)
-    _fold(rows)
-    np.matmul(basis[::2, :half], rows[:half], out=slow[::2])
-    np.matmul(basis[1::2, half:], rows[half:], out=slow[1::2])
-    return slow
-
-
 def _unit(vector: Floats) -> Floats:
     return vector / math.sqrt(vector @ vector)
 
@@ -175,53 +160,6 @@ def _beside_parabolas(count: int, waves: int) -> FloatRows:
     return np.asarray(scipy.linalg.null_space(_parabolas(count, waves)))
 
 
-@kernel
-def _fold(rows: Rows) -> None:
-    """The first half less its mirror image, and the second half plus its own."""
-    for i in range(len(rows) // 2):
-        early, late = rows[i], rows[len(rows) - 1 - i]
-        for j in range(len(early)):
-            early[j], late[j] = early[j] - late[j], late[j] + early[j]
-
-
-@kernel
-def _mean_squares(rows: Rows) -> Rows:
-    squares, share = np.zeros(rows.shape[1], np.float32), np.float32(1 / len(rows))
-    for i in range(len(rows)):
-        for j in range(len(squares)):
-            squares[j] += share * rows[i, j] * rows[i, j]
-    return squares
-
-
-@reordering_kernel
-def _weights(variances: Rows) -> Rows:
-    weights, padding = np.zeros(len(variances), np.float32), 1e-6
-    for j in range(len(variances)):
-        padding += _SHRINKAGE / len(variances) * variances[j]
-    for j in range(len(variances)):
-        weights[j] = 1 / (variances[j] + padding)
-    return weights
-
-
-@reordering_kernel
-def _weigh(slow: Rows, weights: Rows, step: Floats) -> tuple[float, float]:
-    """Scale each bin by its weight's root. Returns the energy along `step`, and the mean energy."""
-    scales, on_step = np.zeros(len(weights), np.float32), np.zeros(len(weights), np.float32)
-    along_step = along_any = 0.0
-    for j in range(len(scales)):
-        scales[j] = math.sqrt(weights[j])
-    for i in range(len(slow)):
-        part, energy = np.float32(step[i]), np.float32(0)
-        for j in range(len(scales)):
-            slow[i, j] *= scales[j]
-            on_step[j] += part * slow[i, j]
-            energy += slow[i, j] * slow[i, j]
-        along_any += energy / len(slow)
-    for j in range(len(scales)):
-        along_step += on_step[j] * on_step[j]
-    return along_step, along_any
-
-
 @reordering_kernel
 def _best_step(rows: Rows, weights: Rows, first: int, last: int) -> int:
     """The split, from `first` to `last`, whose two sides differ most for their sizes."""
@@ -231,42 +169,50 @@ def _best_step(rows: Rows, weights: Rows, first: int, last: int) -> int:
         for j in range(len(row)):
             sums[j] += row[j]
             energy += weights[j] * sums[j] * sums[j]
-        gain = energy / (split * (len(rows) - split))
+        gain = float(energy / (split * (len(rows) - split)))
         if split >= first and gain > most:
             best, most = split, gain
     return best
 
 
 @reordering_kernel
+def _histogram_sizes(rows: Rows, offsets: Integers) -> FloatRows:
+    """Each histogram's sum in each row. Single precision would not count a long series exactly."""
+    sizes = np.zeros((len(rows), len(offsets) - 1))
+    for i in range(len(rows)):
+        for h in range(len(offsets) - 1):
+            size = 0.0
+            for j in range(np.uint64(offsets[h]), np.uint64(offsets[h + 1])):
+                size += rows[i, j]
+            sizes[i, h] = size
+    return sizes
+
+
+@reordering_kernel
 def _centre(
     totals: Rows,
+    windows: FloatRows,
+    offsets: Integers,
     starts: Integers,
     stops: Integers,
-    offsets: Integers,
-    shares: Rows,
     cells: Rows,
 ) -> None:
     """Each cell's counts, less its own number of windows times each bin's share of them all."""
-    windows = np.zeros((len(cells), len(offsets)), np.float32)
+    shares, start = np.zeros(totals.shape[1], np.float32), starts[0]
     for i in range(len(cells)):
-        cell, first, last = cells[i], totals[starts[i]], totals[stops[i]]
-        for j in range(len(cell)):
-            cell[j] = last[j] - first[j]
-            shares[j] += cell[j]
-        for h in range(len(offsets) - 1):
-            count = np.float32(0)
-            for j in range(np.uint64(offsets[h]), np.uint64(offsets[h + 1])):
-                count += cell[j]
-            windows[i, h] = count
+        if i + 1 == len(cells) or stops[i] != starts[i + 1]:  # Adjoining cells are added at once.
+            for j in range(len(shares)):
+                shares[j] += totals[stops[i], j] - totals[start, j]
+            start = starts[min(i + 1, len(cells) - 1)]
     for h in range(len(offsets) - 1):
         total = 0.0
         for i in range(len(cells)):
-            total += windows[i, h]
+            total += windows[stops[i], h] - windows[starts[i], h]
         for j in range(offsets[h], offsets[h + 1]):
             shares[j] /= max(total, 1.0)
     for i in range(len(cells)):
-        cell = cells[i]
+        start, stop = starts[i], stops[i]
         for h in range(len(offsets) - 1):
-            counted = windows[i, h]
+            counted = np.float32(windows[stop, h] - windows[start, h])
             for j in range(np.uint64(offsets[h]), np.uint64(offsets[h + 1])):
-                cell[j] -= counted * shares[j]
+                cells[i, j] = totals[stop, j] - totals[start, j] - counted * shares[j]

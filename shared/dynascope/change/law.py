@@ -4,15 +4,14 @@ Such a spell has histograms of its own, as when the Lorenz system stays on one w
 that gives each next value is the one that holds around it.
 """
 
-from functools import cache
-from itertools import combinations_with_replacement
+import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from dynascope.arrays import FloatRows, Floats, IntegerRows
+from dynascope.arrays import FloatRows, Floats
 from dynascope.change.cycle import Cycle
-from dynascope.spectrum.smoothing import block_means
+from dynascope.kernel import kernel
+from dynascope.spectrum.smoothing import block_means, moments
 
 # A law is a cubic in this many past values, or in fewer where there is little to learn it from.
 _PAST, _SHORT_PAST, _WINDOWS_FOR_A_LONG_PAST = 5, 3, 200
@@ -42,11 +41,11 @@ def _obeys(spell: Floats, others: Floats, only_sharp: bool) -> bool:
     known, tried = _windows(others, past), _windows(spell, past)
     if known.shape[1] < _FEWEST_WINDOWS or tried.shape[1] <= past + 1:
         return False
-    centre, scale = known[0].mean(), known[0].std()
-    if (
-        not 0 < scale / 20 < tried[0].std() < 20 * scale
-        or abs(tried[0].mean() - centre) > 20 * scale
-    ):
+    usual, odd = moments(known[0]), moments(tried[0])
+    centre, scale = usual.mean, math.sqrt(usual.variance)
+    if not 0 < scale / 20 < math.sqrt(odd.variance) < 20 * scale:
+        return False
+    if abs(odd.mean - centre) > 20 * scale:
         return False
     known, tried = (known - centre) / scale, (tried - centre) / scale
     terms, linear = _terms(known), slice(past + 1)
@@ -68,26 +67,31 @@ def _windows(values: Floats, past: int) -> FloatRows:
     """Evenly spread windows without holes, one in each column."""
     if len(values) <= past:
         return np.empty((past + 1, 0))
-    windows = sliding_window_view(values, past + 1)[:: len(values) // _MOST_WINDOWS + 1]
-    return np.ascontiguousarray(windows[~np.isnan(windows).any(axis=1)].T)
-
-
-def _terms(windows: FloatRows) -> FloatRows:
-    """The terms of a cubic in all but each window's last value. The linear ones come first."""
-    factors = np.vstack([np.ones(windows.shape[1]), windows[:-1]])
-    first, second, third = _factors_of_terms(len(factors))
-    return np.asarray(factors[first] * factors[second] * factors[third])
-
-
-@cache
-def _factors_of_terms(count: int) -> IntegerRows:
-    return np.array(list(combinations_with_replacement(range(count), 3))).T
+    stride, count = len(values) // _MOST_WINDOWS + 1, len(values) - past
+    windows = np.array([values[lag : lag + count : stride] for lag in range(past + 1)])
+    return windows.compress(~np.isnan(windows.sum(axis=0)), axis=1)
 
 
 def _fit(terms: FloatRows, targets: Floats) -> tuple[Floats, float]:
     """The least-squares weights of the terms, and their standard error of prediction."""
     products = terms @ terms.T
-    products += 1e-14 * products.trace() * np.eye(len(terms))
+    products.flat[:: len(terms) + 1] += 1e-14 * products.trace()
     weights = np.asarray(np.linalg.solve(products, terms @ targets), np.float64)
     misses = weights @ terms - targets
     return weights, float(np.sqrt(misses @ misses * len(targets)) / (len(targets) - len(terms)))
+
+
+@kernel
+def _terms(windows: FloatRows) -> FloatRows:
+    """The terms of a cubic in all but each window's last value. The linear ones come first."""
+    factors, length = windows.shape
+    terms, term = np.empty((factors * (factors + 1) * (factors + 2) // 6, length)), 0
+    # Factor -1 is the constant.
+    for a in range(-1, factors - 1):
+        for b in range(a, factors - 1):
+            for c in range(b, factors - 1):
+                for i in range(length):
+                    product = (windows[a, i] if a >= 0 else 1) * (windows[b, i] if b >= 0 else 1)
+                    terms[term, i] = product * (windows[c, i] if c >= 0 else 1)
+                term += 1
+    return terms

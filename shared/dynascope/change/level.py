@@ -11,8 +11,9 @@ from itertools import pairwise
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
-from dynascope.change.aspect import CELLS, Aspect, BlockMeans, Cells, Channel, waves_and_steps
+from dynascope.change.aspect import CELLS, Aspect, BlockMeans, Cells, Channel
 from dynascope.change.histograms import Rows, central_range
+from dynascope.change.waves import waves_and_steps
 from dynascope.kernel import reordering_kernel
 
 _WAVES = np.arange(1, CELLS // 2 + 1)

@@ -48,7 +48,7 @@ class _Track(NamedTuple):
 
 
 def _cost(series: Series) -> Cost:
-    seconds = len(series.channels) * (0.015 + 4e-7 * len(series))
+    seconds = len(series.channels) * (0.008 + 2.5e-7 * len(series))
     return Cost(seconds, 40e6 + 80 * len(series), "the length with `slice`, or the channels")
 
 

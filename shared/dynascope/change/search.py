@@ -51,6 +51,7 @@ class _Search:
         self.threshold = threshold
         self.best_split = cache(self._best_split)
         self.strength = cache(self._strength)
+        self.evidence = cache(self._evidence)
 
     def explore(self) -> list[int]:
         """The cuts that hold up, with both ends of the channel."""
@@ -173,13 +174,14 @@ class _Search:
     def _contrast(self, left: Stretch, right: Stretch, drifting: bool) -> float:
         shorter = min(left[1] - left[0], right[1] - right[0])
         before, after = (min(b - a, _MOST_LOPSIDED * shorter) for a, b in (left, right))
+        return self.evidence((left[1] - before, left[1]), (right[0], right[0] + after), drifting)
+
+    def _evidence(self, left: Stretch, right: Stretch, drifting: bool) -> float:
+        before, after = left[1] - left[0], right[1] - right[0]
         count = self._cells(before + after)
         split = round(count * before / (before + after))
-        cells = Cells(np.empty(count, np.int64), np.empty(count, np.int64))
-        _divide(left[1] - before, left[1], cells.starts[:split], cells.stops[:split])
-        _divide(right[0], right[0] + after, cells.starts[split:], cells.stops[split:])
-        waves = self._waves(before + after, count)
-        return self.aspect.evidence(cells, split, waves, drifting)
+        cells = Cells.between(_edges(*left, split), _edges(*right, count - split))
+        return self.aspect.evidence(cells, split, self._waves(before + after, count), drifting)
 
     def _margin(self, length: int, count: int) -> int:
         """The shortest segment, in cells."""
@@ -231,14 +233,6 @@ def _partition(products: Rows, price: float, margin: int, previous: Integers) ->
 @kernel
 def _edges(start: int, stop: int, count: int) -> Integers:
     edges = np.empty(count + 1, np.int64)
-    _divide(start, stop, edges[:-1], edges[1:])
+    for i in range(count + 1):
+        edges[i] = start + (i * (stop - start) + count // 2) // count
     return edges
-
-
-@kernel
-def _divide(start: int, stop: int, starts: Integers, stops: Integers) -> None:
-    """Fill in cells of about equal length, from `start` to `stop`."""
-    count, edge = len(starts), start
-    for i in range(count):
-        starts[i] = edge
-        stops[i] = edge = start + ((i + 1) * (stop - start) + count // 2) // count

@@ -1,6 +1,6 @@
 """The pieces of the search, each against a slow and obvious version."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, combinations_with_replacement, pairwise
 
 import numpy as np
 import ordpy
@@ -8,13 +8,14 @@ import pytest
 import scipy.stats
 
 from benchmarks.change_cases import simulated, steady
-from dynascope.change import histograms, level
-from dynascope.change.aspect import BlockMeans, Cells, Channel, cosines, running_sums
+from dynascope.change import histograms, law, level
+from dynascope.change.aspect import BlockMeans, Cells, Channel, running_sums
 from dynascope.change.cycle import Cycle, departures, find_cycle
-from dynascope.change.dynamics import Dynamics, _slow_waves
+from dynascope.change.dynamics import Dynamics
 from dynascope.change.histograms import PATTERNS, SHAPES, Codebook, count_patterns
 from dynascope.change.rarity import normal_score, rarity
 from dynascope.change.search import _partition
+from dynascope.change.waves import cosines, slow_waves
 from dynascope.ordinal.symbols import ordinal_codes
 
 
@@ -130,11 +131,36 @@ def test_a_direction_without_special_energy_is_not_rare():
     assert rarity(np.eye(6), np.ones(6)) == rarity(np.zeros((6, 6)), np.ones(6)) == 0
 
 
+def test_the_very_direction_of_most_energy_is_rare_but_finite():
+    assert 10 < rarity(np.diag([1.0] * 19 + [50]), np.eye(20)[-1]) < 25
+
+
+def test_a_laws_terms_are_all_the_products_of_up_to_three_past_values():
+    windows = np.random.default_rng(0).normal(size=(4, 9))
+    triples = combinations_with_replacement([np.ones(9), *windows[:-1]], 3)
+    np.testing.assert_allclose(law._terms(windows), [a * b * c for a, b, c in triples])
+
+
+def test_deviations_of_two_stretches_leave_out_what_lies_between(holed):
+    aspect = Dynamics(Channel(holed, np.arange(0, 1_501, 10), 10.0, 40, Cycle(1, False)))
+    cells = Cells.between(np.array([0, 30, 45]), np.array([100, 125, 150]))
+    counts = (aspect.totals[cells.stops] - aspect.totals[cells.starts])[:, :PATTERNS]
+    expected = counts - np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    np.testing.assert_allclose(aspect.deviations(cells)[:, :PATTERNS], expected, atol=1e-3)
+
+
+def test_a_codebook_counts_the_patterns_that_a_watch_does(holed):
+    book, bounds = Codebook(np.round(holed), [3]), np.array([0, 100, 777, 1_500])
+    expected = np.zeros((3, PATTERNS), np.int32)
+    count_patterns(book.values, 3, bounds - 4, expected, 0)
+    np.testing.assert_array_equal(book.count(bounds)[:, :PATTERNS], expected)
+
+
 @pytest.mark.parametrize(("cells", "waves"), [(4, 3), (43, 21), (128, 64)])
 def test_folding_the_cells_leaves_their_slow_waves_the_same(cells, waves):
     rows = np.random.default_rng(cells).normal(size=(cells, 9)).astype(np.float32)
     expected = scipy.fft.dct(rows, axis=0, norm="ortho")[1 : waves + 1]
-    np.testing.assert_allclose(_slow_waves(rows, waves), expected, atol=1e-5)
+    np.testing.assert_allclose(slow_waves(rows, waves), expected, atol=1e-5)
 
 
 def test_the_cycle_is_found_under_a_trend_and_not_in_noise():
