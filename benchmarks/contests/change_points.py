@@ -4,12 +4,14 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
+import scipy
 
 from benchmarks.contests import Contest, Rival
 
 _LAGS = (1, 2, 4, 8, 16)
 _COSINES = np.cos(np.pi * np.outer(np.arange(1, 7), np.arange(7) + 0.5) / 7)
 _SHAPES = ((np.diff(np.eye(4), axis=0), 4), (_COSINES[:3], 3), (_COSINES[3:], 3))
+_FEWEST_BLOCKS, _SIGNIFICANCE = 8, 1e-4
 _NEAR = 0.05  # Of the length.
 
 
@@ -63,17 +65,38 @@ def _histograms(values, min_segment):
     return np.hstack(tables, dtype=np.float32), size
 
 
-def _scan(values, min_segment):
-    """The one split that explains most, each bin scaled by its own noise. It may be chance."""
-    shares, size = _histograms(values, min_segment)
+def _splits(shares, start=0):
+    """Split where that explains most, each bin scaled by its own noise, while it is significant."""
+    count = len(shares)
+    if count < _FEWEST_BLOCKS:
+        return []
     noise = (np.diff(shares, axis=0) ** 2).mean(axis=0)
-    sums, before = (shares - shares.mean(axis=0)).cumsum(axis=0)[:-1], np.arange(1, len(shares))
-    gains = sums**2 @ (1 / (noise + noise.mean())) / before / before[::-1]
-    return [size * before[gains.argmax()]]
+    sums = ((shares - shares.mean(axis=0)) / np.sqrt(noise + noise.mean() + 1e-12)).cumsum(axis=0)
+    before = np.arange(2, count - 1)
+    gains = np.einsum("ij,ij->i", sums, sums)[before - 1] * count / before / (count - before)
+    if _chance(gains.max(), sums) > _SIGNIFICANCE:
+        return []
+    split = before[gains.argmax()]
+    return [*_splits(shares[:split], start), start + split, *_splits(shares[split:], start + split)]
+
+
+def _chance(gain, sums):
+    """By a chi-square with the mean and variance of the gains between neighbouring stretches."""
+    reach = max(len(sums) // 32, 1)
+    gaps = np.diff(sums[::reach], 2, axis=0)[::2]
+    products = gaps @ gaps.T / (2 * reach)
+    mean = products.diagonal().mean()
+    freedom = mean**2 / np.mean(products[np.triu_indices(len(gaps), 1)] ** 2)
+    return scipy.special.chdtrc(freedom, freedom * gain / mean)
+
+
+def _segmented(values, min_segment):
+    shares, size = _histograms(values, min_segment)
+    return [size * split for split in _splits(shares)]
 
 
 def _numpy(values, params):
-    return partial(_scan, values, params["min_segment"])
+    return partial(_segmented, values, params["min_segment"])
 
 
 def _claspy(values, params):
@@ -101,7 +124,7 @@ CONTEST = Contest(
     rivals=[
         Rival("claspy", _claspy, _both_find_it, longest=5_000),
         Rival("ruptures, told of one change", _ruptures, _both_find_it, longest=5_000),
-        Rival("NumPy, one split and no test", _numpy, _both_find_it, longest=10**5),
+        Rival("NumPy, dynamics alone", _numpy, _both_find_it, longest=10**5),
     ],
     arrange=sped_up,
 )
