@@ -5,12 +5,13 @@ that gives each next value is the one that holds around it.
 """
 
 import math
+from functools import cache
+from itertools import combinations_with_replacement
 
 import numpy as np
 
-from dynascope.arrays import FloatRows, Floats
+from dynascope.arrays import FloatRows, Floats, IntegerRows
 from dynascope.change.cycle import Cycle
-from dynascope.kernel import kernel
 from dynascope.spectrum.smoothing import block_means, moments
 
 # A law is a cubic in this many past values, or in fewer where there is little to learn it from.
@@ -72,6 +73,18 @@ def _windows(values: Floats, past: int) -> FloatRows:
     return windows.compress(~np.isnan(windows.sum(axis=0)), axis=1)
 
 
+def _terms(windows: FloatRows) -> FloatRows:
+    """The terms of a cubic in all but each window's last value. The linear ones come first."""
+    factors = np.vstack([np.ones(windows.shape[1]), windows[:-1]])
+    first, second, third = _factors_of_terms(len(factors))
+    return np.asarray(factors[first] * factors[second] * factors[third])
+
+
+@cache
+def _factors_of_terms(count: int) -> IntegerRows:
+    return np.array(list(combinations_with_replacement(range(count), 3))).T
+
+
 def _fit(terms: FloatRows, targets: Floats) -> tuple[Floats, float]:
     """The least-squares weights of the terms, and their standard error of prediction."""
     products = terms @ terms.T
@@ -79,19 +92,3 @@ def _fit(terms: FloatRows, targets: Floats) -> tuple[Floats, float]:
     weights = np.asarray(np.linalg.solve(products, terms @ targets), np.float64)
     misses = weights @ terms - targets
     return weights, float(np.sqrt(misses @ misses * len(targets)) / (len(targets) - len(terms)))
-
-
-@kernel
-def _terms(windows: FloatRows) -> FloatRows:
-    """The terms of a cubic in all but each window's last value. The linear ones come first."""
-    factors, length = windows.shape
-    terms, term = np.empty((factors * (factors + 1) * (factors + 2) // 6, length)), 0
-    # Factor -1 is the constant.
-    for a in range(-1, factors - 1):
-        for b in range(a, factors - 1):
-            for c in range(b, factors - 1):
-                for i in range(length):
-                    product = (windows[a, i] if a >= 0 else 1) * (windows[b, i] if b >= 0 else 1)
-                    terms[term, i] = product * (windows[c, i] if c >= 0 else 1)
-                term += 1
-    return terms

@@ -9,16 +9,16 @@ import numpy as np
 from pydantic import Field
 
 from dynascope.analysis import Cost, Params, analysis
-from dynascope.arrays import Floats
+from dynascope.arrays import Floats, for_kernels
 from dynascope.change.aspect import Channel
 from dynascope.change.cycle import Cycle, find_cycle, turns_of_curve
 from dynascope.change.dynamics import Dynamics
-from dynascope.change.histograms import ORDER
+from dynascope.change.histograms import ORDER, PATTERNS, count_patterns
 from dynascope.change.level import Level, without_jumps
 from dynascope.change.result import ChangePoint, ChangePoints, Kind, Measures, Segment
 from dynascope.change.search import Found, find_changes
 from dynascope.execution import parallel_map
-from dynascope.ordinal.entropy import permutation_entropy, symbol_counts
+from dynascope.ordinal.entropy import permutation_entropy
 from dynascope.parameters import Auto
 from dynascope.plots.traces import thin
 from dynascope.series import SMALLEST_SPREAD, Series
@@ -66,7 +66,7 @@ def _resolve(series: Series, min_segment: int | Auto) -> Params:
     cost=_cost,
     check=_check,
     resolve=_resolve,
-    examples=[{}],
+    examples=[{}, {"min_segment": 200}],  # Only the second has a cut worth scoring.
     several_channels=True,
     takes_constant=True,
 )
@@ -207,7 +207,9 @@ def _regime_at(track: _Track, index: int) -> int:
 
 def _measures(values: Floats) -> Measures:
     present = values[~np.isnan(values)]
-    counts = symbol_counts(values, ORDER)
+    table = np.zeros((1, PATTERNS), np.int32)
+    count_patterns(for_kernels(values), 1, np.array([0, len(values)]), table, 0)
+    counts = table[table > 0].astype(np.int64)
     return Measures(
         count=len(present),
         mean=float(present.mean()) if len(present) else None,

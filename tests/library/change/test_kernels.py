@@ -1,6 +1,6 @@
 """The pieces of the search, each against a slow and obvious version."""
 
-from itertools import combinations, combinations_with_replacement, pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import ordpy
@@ -8,7 +8,7 @@ import pytest
 import scipy.stats
 
 from benchmarks.change_cases import simulated, steady
-from dynascope.change import histograms, law, level
+from dynascope.change import histograms, level
 from dynascope.change.aspect import BlockMeans, Cells, Channel, running_sums
 from dynascope.change.cycle import Cycle, departures, find_cycle
 from dynascope.change.dynamics import Dynamics
@@ -133,12 +133,6 @@ def test_a_direction_without_special_energy_is_not_rare():
 
 def test_the_very_direction_of_most_energy_is_rare_but_finite():
     assert 10 < rarity(np.diag([1.0] * 19 + [50]), np.eye(20)[-1]) < 25
-
-
-def test_a_laws_terms_are_all_the_products_of_up_to_three_past_values():
-    windows = np.random.default_rng(0).normal(size=(4, 9))
-    triples = combinations_with_replacement([np.ones(9), *windows[:-1]], 3)
-    np.testing.assert_allclose(law._terms(windows), [a * b * c for a, b, c in triples])
 
 
 def test_deviations_of_two_stretches_leave_out_what_lies_between(holed):
