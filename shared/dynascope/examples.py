@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dynascope.analysis import Analysis, Params
+from dynascope.change import Watch, WatchOptions
 from dynascope.result import Result
 from dynascope.series import Series
 
@@ -25,3 +26,8 @@ def run_example(analysis: Analysis[Any], example: Params) -> Result:
     series = example_series() if analysis.takes_series else None
     result: Result = analysis.run(series, analysis.validate(params))
     return result
+
+
+def run_watch_example() -> None:
+    """A watch is no analysis, but it has kernels too."""
+    Watch(WatchOptions(window=50)).push(example_series().values)

@@ -12,7 +12,8 @@ import numba
 from llvmlite.binding import get_host_cpu_name
 
 from dynascope.catalogue import CATALOGUE
-from dynascope.examples import run_example
+from dynascope.change import Watch
+from dynascope.examples import run_example, run_watch_example
 from dynascope.execution import CORES, execution
 from dynascope.kernel import KERNELS, fingerprint
 
@@ -43,6 +44,8 @@ def load_kernels(folder: str | None = None) -> None:
             if folder in (None, _folder(analysis)):
                 for example in analysis.declared.examples:
                     run_example(analysis, example)
+        if folder in (None, _folder(Watch)):
+            run_watch_example()
 
 
 def _folder(function: object) -> str:

@@ -12,6 +12,7 @@ from numba.core.extending import _Intrinsic
 import dynascope
 from dynascope.catalogue import CATALOGUE
 from dynascope.examples import example_series, run_example
+from dynascope.warming import load_kernels
 
 every_analysis = pytest.mark.parametrize("name", CATALOGUE)
 every_series_analysis = pytest.mark.parametrize(
@@ -121,9 +122,7 @@ def test_kernels_release_the_gil_and_call_only_within_their_file():
 
 def test_the_examples_reach_every_kernel():
     """A worker runs the examples before it takes jobs, so that no job waits for the compiler."""
-    for analysis in CATALOGUE.values():
-        for example in analysis.declared.examples:
-            run_example(analysis, example)
+    load_kernels()
     called_by_kernels = {name for kernel in kernels() for name in kernel.py_func.__code__.co_names}
     cold = [k for k in kernels() if not k.signatures and k.__name__ not in called_by_kernels]
     assert cold == []

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from dynascope.examples import run_watch_example
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.errors import UnavailableError
 from dynascope_jobs.logs import log
@@ -21,6 +22,7 @@ _RENEWAL_GRACE_SECONDS = 2
 
 
 def run_steward(backend: Backend) -> None:
+    run_watch_example()  # Loads the kernels now, and not while a watch is leased.
     # A thread each, so that a slow store or receiver delays nothing else.
     chores: list[tuple[Chore, float]] = [(Scorer(), 0.05), (free_storage, 0.5)]
     chores += [(Courier(), 0.5)] * _COURIERS
