@@ -79,6 +79,12 @@ def test_a_duration_of_zero_is_refused_unless_it_was_stored():
     assert dynascope.Watch(stored.watch_options({})).patience == 0
 
 
+@pytest.mark.parametrize("field", ["silence", "window"])
+def test_a_monitor_with_a_duration_of_zero_is_refused(service, field):
+    response = service.http.post("/v1/monitors", json={"name": "pump", field: "0s"})
+    assert "longer than zero" in problem(response, 422)
+
+
 def test_a_seeded_monitor_watches_at_once_and_a_reset_learns_anew(service):
     values = signal(4_000, 8_000)
     url = create(service, baseline_series=service.upload(np.array(values[:4_000])))
