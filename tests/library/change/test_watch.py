@@ -315,6 +315,27 @@ def test_splitting_and_storing_do_not_change_the_outcome(cuts, options):
     assert parts.to_bytes() == whole.to_bytes()
 
 
+def test_a_long_push_is_like_many_short_ones():
+    values, times = np.r_[noise(15_000), tone(5_000)], clock(20_000, jitter=0.3)
+    values[:9_000], values[12_000:12_300] = np.nan, np.nan
+    whole, parts = (watch_with(window=1_030, baseline_windows=4) for _ in range(2))
+    for watch in (whole, parts):
+        watch.fall_silent(START)
+    chunks = zip(np.split(values, 200), np.split(times, 200), strict=True)
+    events = [event for chunk in chunks for event in parts.push(*chunk)]
+    assert (kinds(events), events[0].index) == (["resumed", "changed"], 9_000)
+    assert whole.push(values, times) == events
+    assert whole.to_bytes() == parts.to_bytes()
+
+
+def test_pushed_arrays_are_left_alone_whatever_their_layout():
+    pairs = np.column_stack([np.r_[noise(2_500), np.inf, tone(499)], clock(3_000)])
+    before = pairs.copy()
+    pairs.flags.writeable = False
+    assert watch_with().push(*pairs.T) == watch_with().push(*before.T.tolist()) != []
+    np.testing.assert_array_equal(pairs, before)
+
+
 @pytest.mark.parametrize("window", [50, 3_000])
 def test_samples_until_scoring_is_exact(window):
     watch = watch_with(window=window)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynascope.arrays import FloatRows, Floats
+from dynascope.arrays import FloatRows, Floats, IntegerRows
 from dynascope.change.histograms import PATTERNS
 from dynascope.change.live.windows import HOPS, Window, lags_of
+from dynascope.kernel import kernel
 
 # The columns of a window's measures. The distance at each lag follows them.
 _LEVEL, _SPREAD, _ROUGHNESS, _DISTANCES = range(4)
@@ -58,13 +59,14 @@ class Baseline:
 
     def measure(self, window: Window) -> Floats:
         """The level, the logarithms of spread and roughness, and the Hellinger distances."""
-        found = np.maximum(window.counts.sum(axis=1, keepdims=True), 1)
-        usual = np.maximum(self.shares.sum(axis=1, keepdims=True), 1e-9)
-        gaps = np.sqrt(window.counts / found) - np.sqrt(self.shares / usual)
-        # Fewer patterns, as around holes, stray further by chance alone.
-        squares = (gaps * gaps * np.minimum(found / usual, 1.0)).sum(axis=1) / 2
-        amplitudes = [window.level, math.log(window.spread), math.log(window.roughness)]
-        return np.concatenate([amplitudes, np.sqrt(squares)])
+        measures = np.empty(_DISTANCES + len(self.shares))
+        measures[_LEVEL] = window.level
+        measures[_SPREAD], measures[_ROUGHNESS] = (
+            math.log(window.spread),
+            math.log(window.roughness),
+        )
+        _measure_distances(window.counts, self.shares, measures)
+        return measures
 
     def score(self, measures: Floats) -> Scores:
         """How far the measures lie beyond the baseline's range.
@@ -73,6 +75,8 @@ class Baseline:
         that side if it is longer. So a steady daily peak leaves little room above it.
         """
         history = self.history[: len(self.history) - self.waiting]
+        if _is_within(history, measures):
+            return Scores(0.0, 0.0)
         moves = np.sort(np.abs(history[HOPS:] - history[:-HOPS]), axis=0)
         ordered, tail = np.sort(history, axis=0), len(history) // _TAIL
         high = ordered[-tail:].sum(axis=0) / tail - ordered[-tail - 1]
@@ -92,12 +96,12 @@ class Baseline:
     def learn(self, window: Window, measures: Floats, suspect: bool) -> None:
         """Take in a window. A suspect one waits, and counts only if no change follows."""
         kept = 2 * HOPS * self.windows + self.waiting
-        self.history = np.concatenate([self.history[-kept:], [measures]])
+        self.history = np.concatenate((self.history[-kept:], measures[np.newaxis]))
         self.waiting = self.waiting + 1 if suspect else min(self.waiting + 1, HOPS - 1)
         if suspect:
             return
         self.learnt += 1
-        self.shares += (window.counts - self.shares) / min(self.learnt, HOPS * self.windows)
+        _move_mean(self.shares, window.counts, min(self.learnt, HOPS * self.windows))
         mean, deviations, moves = self.lifetime
         offset = window.level - mean
         move = window.level - float(self.history[-HOPS - 1 :][0, _LEVEL])
@@ -133,3 +137,37 @@ class Baseline:
         wide = max(ordered_moves[len(ordered_moves) * 4 // 5], latest * (lately > 1))
         spread = math.exp(history[:, _SPREAD].sum() / len(history))
         return max(room * float(wide), _LEAST_LEVEL_UNIT * spread)
+
+
+@kernel
+def _measure_distances(counts: IntegerRows, shares: FloatRows, measures: Floats) -> None:
+    for lag in range(len(shares)):
+        found = usual = squares = 0.0
+        for pattern in range(PATTERNS):
+            found, usual = found + counts[lag, pattern], usual + shares[lag, pattern]
+        found, usual = max(found, 1.0), max(usual, 1e-9)
+        for pattern in range(PATTERNS):
+            gap = math.sqrt(counts[lag, pattern] / found) - math.sqrt(shares[lag, pattern] / usual)
+            squares += gap * gap
+        # Fewer patterns, as around holes, stray further by chance alone.
+        measures[_DISTANCES + lag] = math.sqrt(squares * min(found / usual, 1.0) / 2)
+
+
+@kernel
+def _is_within(history: FloatRows, measures: Floats) -> bool:
+    """Whether no measure is beyond its range, so that there is no need to work out the units."""
+    for column in range(len(measures)):
+        above, below = True, column < _DISTANCES
+        for row in range(len(history)):
+            above &= measures[column] > history[row, column]
+            below &= measures[column] < history[row, column]
+        if above or below:
+            return False
+    return True
+
+
+@kernel
+def _move_mean(shares: FloatRows, counts: IntegerRows, among: int) -> None:
+    for lag in range(len(shares)):
+        for pattern in range(PATTERNS):
+            shares[lag, pattern] += (counts[lag, pattern] - shares[lag, pattern]) / among

@@ -1,14 +1,14 @@
 """Runs the transforms of jobs on a rolling stretch of a stream, and keeps the newest part."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from dynascope.arrays import Floats
-from dynascope.change.live.clock import Placed
+from dynascope.arrays import FloatRows, Floats
+from dynascope.change.live.clock import HOLES, VALUE
 from dynascope.errors import InputError
 from dynascope.series import Series
 from dynascope.transforms import Transform
@@ -66,19 +66,18 @@ class Preparation:
     def samples_until_batch(self, steps: Sequence[Transform]) -> int:
         return reach_of(steps).context - len(self.recent)
 
-    def apply(
-        self, steps: Sequence[Transform], samples: Iterable[Placed | None]
-    ) -> Iterator[Placed | None]:
+    def restart(self, steps: Sequence[Transform]) -> None:
+        self.recent, self.holes = np.empty(0), reach_of(steps).context
+
+    def apply(self, steps: Sequence[Transform], samples: FloatRows) -> FloatRows:
+        """The transformed samples, each with the index and time of the one that made it."""
         context, stride, unsettled = reach_of(steps)
-        recent = self.recent.tolist()
-        for sample in samples:
-            if sample is None or sample[1] >= context:
+        recent, made, sources = self.recent.tolist(), [], []
+        raw = zip(samples[:, VALUE].tolist(), samples[:, HOLES].tolist(), strict=True)
+        for source, (value, holes) in enumerate(raw):
+            if holes >= context:
                 recent, self.holes = [], context
-            if sample is None:
-                yield None
-                continue
-            value, holes, index, time = sample
-            recent += [math.nan] * (holes if recent else 0) + [value]
+            recent += [math.nan] * (int(holes) if recent else 0) + [value]
             while len(recent) >= context:
                 series = Series(np.array([recent[:context]]))
                 del recent[: _BATCH * stride]
@@ -86,9 +85,15 @@ class Preparation:
                     if math.isnan(output):
                         self.holes = min(self.holes + 1, context)
                     else:
-                        yield output, self.holes, index, time
+                        made.append((output, self.holes))
+                        sources.append(source)
                         self.holes = 0
         self.recent = np.array(recent, np.float64)
+        if not made:
+            return samples[:0]
+        transformed = samples[sources]
+        transformed[:, [VALUE, HOLES]] = made
+        return transformed
 
 
 def _newest(series: Series, steps: Sequence[Transform], unsettled: int) -> list[float]:

@@ -8,8 +8,6 @@ import json
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from dynascope.change.live.baseline import Baseline
 from dynascope.change.live.clock import Clock
 from dynascope.change.live.judge import Judge
@@ -22,8 +20,8 @@ State = dict[str, Any]
 _GRID = ("step", "settled", "held", "seen", "latest", "slot", "holes", "odd_steps")
 _CLOCK = (*_GRID, "count", "counted_at", "holes_at_count")
 _PREPARATION = ("recent", "holes")
-_WINDOWS = ("size", "counts", "sums", "tail", "pieces", "elapsed", "repeats")
-_WAITING = {"values": np.float64, "holes": np.int32}  # Lists, which are quicker stored as arrays.
+_WAITING = ("values", "holes")
+_WINDOWS = ("size", "counts", "sums", "tail", "pieces", "elapsed", "repeats", *_WAITING)
 _JUDGE = ("score", "suspicion", "calm", "skipping")
 _BASELINE = ("size", "windows", "shares", "history", "learnt", "waiting", "ready", "lifetime")
 
@@ -43,7 +41,7 @@ class Parts(NamedTuple):
             "options": self.options.model_dump(mode="json"),
             "clock": _named(vars(self.clock), _CLOCK),
             "preparation": _named(vars(self.preparation), _PREPARATION),
-            "windows": self.windows and _windows_state(self.windows),
+            "windows": self.windows and _named(vars(self.windows), _WINDOWS),
             "judge": self.judge and _judge_state(self.judge),
         }
 
@@ -54,7 +52,7 @@ class Parts(NamedTuple):
             options,
             Clock(options.counter, **_named(state["clock"], _CLOCK)),
             Preparation(**_named(state["preparation"], _PREPARATION)),
-            state["windows"] and _windows_from(state["windows"]),
+            state["windows"] and Windows(**_named(state["windows"], _WINDOWS)),
             state["judge"] and _judge_from(state["judge"]),
         )
 
@@ -66,15 +64,6 @@ def _named(fields: State, names: tuple[str, ...]) -> State:
 @lru_cache(maxsize=256)
 def _options_from(text: str) -> WatchOptions:
     return WatchOptions.model_validate_json(text, context=STORED)
-
-
-def _windows_state(windows: Windows) -> State:
-    waiting = {name: np.array(getattr(windows, name), dtype) for name, dtype in _WAITING.items()}
-    return _named(vars(windows), _WINDOWS) | waiting
-
-
-def _windows_from(state: State) -> Windows:
-    return Windows(**_named(state, _WINDOWS), **{name: state[name].tolist() for name in _WAITING})
 
 
 def _judge_state(judge: Judge) -> State:

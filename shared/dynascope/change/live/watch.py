@@ -1,7 +1,6 @@
 """A live watch on one signal."""
 
 import math
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,17 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dynascope.archive import Stored
+from dynascope.arrays import FloatRows, Floats
 from dynascope.change.live import packing, stored
 from dynascope.change.live.baseline import Baseline
-from dynascope.change.live.clock import Clock, Placed
+from dynascope.change.live.clock import HOLES, INDEX, TIME, VALUE, Clock
 from dynascope.change.live.judge import THRESHOLD, Judge, State
 from dynascope.change.live.options import FEWEST_BASELINE_WINDOWS, SMALLEST_WINDOW, WatchOptions
 from dynascope.change.live.preparation import Preparation, reach_of
-from dynascope.change.live.windows import Windows
+from dynascope.change.live.windows import Piece, Windows
 from dynascope.errors import InputError
 from dynascope.series import Series, as_series
 
 _LATEST_TIME = 1e15
+_AT_ONCE = 8_192  # Samples. This bounds the memory of a push, however many holes it has.
 
 Kind = Literal["changed", "returned", "stuck", "silent", "resumed"]
 Condition = Literal["ok", "stuck", "silent"]
@@ -105,7 +106,7 @@ class Watch(Stored):
             return self._clock.samples_until_settled if self._clock.held and self.patience else 1
         if self.options.transform:
             return self._preparation.samples_until_batch(self.options.transform)
-        return self._windows.piece_size - len(self._windows.values) if self._windows else 1
+        return self._windows.samples_until_piece if self._windows else 1
 
     @property
     def patience(self) -> float | None:
@@ -118,15 +119,18 @@ class Watch(Stored):
         `times` are epoch seconds, with NaN for a sample that has none. A sample that is not later
         than the latest is dropped. If `options.needs_times`, samples without times are refused.
         """
-        samples = self._checked(values, times)
+        values, times = self._checked(values, times)
         events = []
-        while self._silent and (sample := next(samples, None)):
-            seen = self.samples_seen
-            events += self._take(self._clock.place([sample]))
-            if self.samples_seen > seen and math.isfinite(sample[0]):
+        for start in range(0, len(values), _AT_ONCE):
+            stop = start + _AT_ONCE
+            samples = self._clock.admit(values[start:stop], times[start:stop])
+            if self._silent and (is_value := np.isfinite(samples[:, VALUE])).any():
+                earlier, samples = np.split(samples, [is_value.argmax() + 1])
+                first_value = earlier[-1].copy()
+                events += [*self._take(earlier), self._event("resumed", first_value)]
                 self._silent = False
-                events.append(self._event("resumed", seen, sample[1]))
-        return events + self._take(self._clock.place(samples))
+            events += self._take(samples)
+        return events
 
     def fall_silent(self, time: float) -> WatchEvent:
         """Report that `patience` ran out at the epoch `time`. Push any waiting samples first.
@@ -134,7 +138,7 @@ class Watch(Stored):
         A watch cannot tell when its samples arrive, so the caller keeps that time.
         """
         self._silent = True
-        return self._event("silent", self.samples_seen, time)
+        return WatchEvent("silent", self.samples_seen, _known(time), self.score)
 
     def reset(self) -> None:
         """Forget the baseline and all times, and learn anew from the samples that follow."""
@@ -146,58 +150,57 @@ class Watch(Stored):
         self._windows = self._judge = None
         self._usual_repeats, self._stuck = 0, False
 
-    def _checked(self, values: ArrayLike, times: ArrayLike | None) -> Iterator[tuple[float, float]]:
+    def _checked(self, values: ArrayLike, times: ArrayLike | None) -> tuple[Floats, Floats]:
         try:
-            numbers = np.asarray(values, np.float64)
-            moments = np.full(numbers.shape, np.nan) if times is None else np.asarray(times, float)
+            numbers = np.array(values, np.float64)
+            moments = np.full(numbers.shape, np.nan) if times is None else np.array(times, float)
         except (TypeError, ValueError) as error:
             raise InputError(f"The values and times must be lists of numbers: {error}.") from None
         if numbers.ndim != 1 or moments.shape != numbers.shape:
             raise InputError("Send one flat list of values, and as many times as values or none.")
-        if not (np.abs(moments) < _LATEST_TIME).all():
-            if (np.abs(moments) >= _LATEST_TIME).any():
+        if np.count_nonzero(np.abs(moments) < _LATEST_TIME) < len(moments):
+            if np.count_nonzero(np.abs(moments) >= _LATEST_TIME):
                 raise InputError("A time is infinite or far out of range. Send epoch seconds.")
             self.options.window_size(None)  # Refuses a window that needs times.
-        return zip(numbers.tolist(), moments.tolist(), strict=True)
+        return numbers, moments
 
-    def _take(self, samples: Iterable[Placed | None]) -> list[WatchEvent]:
-        if self.options.transform:
-            samples = self._preparation.apply(self.options.transform, samples)
-        events: list[WatchEvent] = []
-        wanted = self._windows.piece_size if self._windows else 0
-        for sample in samples:
-            if sample is None:
-                self._forget_baseline()
+    def _take(self, samples: FloatRows) -> list[WatchEvent]:
+        events, steps = [], self.options.transform
+        for placed in self._clock.place(samples):
+            if placed is not None:
+                events += self._add(self._preparation.apply(steps, placed) if steps else placed)
                 continue
-            if not self._windows:
-                self._windows = Windows.of(self.options.window_size(self.step))
-                self._judge = Judge(Baseline.of(self._windows.size, self.options.baseline_windows))
-                wanted = self._windows.piece_size
-            value, holes, index, time = sample
-            self._windows.values.append(value)
-            self._windows.holes.append(holes)
-            if len(self._windows.values) == wanted:
-                assert self._judge
-                events += self._score(self._windows, self._judge, index, time)
-                wanted = self._windows.piece_size
+            self._forget_baseline()
+            if steps:
+                self._preparation.restart(steps)
         return events
 
-    def _score(self, windows: Windows, judge: Judge, index: int, time: float) -> list[WatchEvent]:
+    def _add(self, samples: FloatRows) -> list[WatchEvent]:
+        if not len(samples):
+            return []
+        if not (self._windows and self._judge):
+            self._windows = Windows.of(self.options.window_size(self.step))
+            self._judge = Judge(Baseline.of(self._windows.size, self.options.baseline_windows))
         events = []
-        repeats, window = windows.repeats, windows.close_piece()
-        self.samples_scored = index + 1
-        if window and (verdict := judge.judge(window, self.threshold)):
-            events.append(replace(self._event(verdict[0], index, time), score=verdict[1]))
-        if windows.repeats <= repeats and judge.state == "learning":
-            self._usual_repeats = max(self._usual_repeats, repeats)
-        stuck = windows.repeats >= max(windows.size, 3 * self._usual_repeats)
+        for piece in self._windows.add(samples[:, VALUE], samples[:, HOLES].astype(np.int32)):
+            events += self._score(piece, self._judge, samples[piece.last])
+        return events
+
+    def _score(self, piece: Piece, judge: Judge, last: Floats) -> list[WatchEvent]:
+        events = []
+        self.samples_scored = int(last[INDEX]) + 1
+        if piece.window and (verdict := judge.judge(piece.window, self.threshold)):
+            events.append(replace(self._event(verdict[0], last), score=verdict[1]))
+        if piece.repeats <= piece.repeats_before and judge.state == "learning":
+            self._usual_repeats = max(self._usual_repeats, piece.repeats_before)
+        stuck = piece.repeats >= max(judge.current.size, 3 * self._usual_repeats)
         if stuck != self._stuck:
             self._stuck = stuck
-            events.append(self._event("stuck" if stuck else "resumed", index, time))
+            events.append(self._event("stuck" if stuck else "resumed", last))
         return events
 
-    def _event(self, kind: Kind, index: int, time: float) -> WatchEvent:
-        return WatchEvent(kind, index, None if math.isnan(time) else time, self.score)
+    def _event(self, kind: Kind, sample: Floats) -> WatchEvent:
+        return WatchEvent(kind, int(sample[INDEX]), _known(sample[TIME]), self.score)
 
     def _seed(self, series: Series) -> None:
         series.require_one_channel("A monitor's baseline")
@@ -252,3 +255,7 @@ class Watch(Stored):
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         return packing.unpack(cls.version, data, cls.from_state)
+
+
+def _known(time: float) -> float | None:
+    return None if math.isnan(time) else float(time)
