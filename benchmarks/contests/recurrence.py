@@ -91,9 +91,10 @@ def nearly_same_rates(result, rates):
 
 
 def same_rates(result, rates):
-    """Two samples of pairs give thresholds about 1% apart. All else is exact."""
-    sampled_threshold = result.sampled and result.params["threshold"] is None
-    return np.allclose(result.tau_recurrence_rate, rates, rtol=0, atol=0.02 * sampled_threshold)
+    """Exactly; or within 5% on average, where each found its threshold from a sample of pairs."""
+    if result.sampled and result.params["threshold"] is None:
+        return np.abs(result.tau_recurrence_rate - rates).mean() < 0.05 * rates.mean()
+    return np.array_equal(result.tau_recurrence_rate, rates)
 
 
 def _pyunicorn(values, params):
