@@ -103,7 +103,7 @@ def _cost(
     checks, numbers = min(count * CHECKS, len(series)), count * (horizon + CHECKS) + each * horizon
     steps = count * horizon * each + checks * CHECK_PATHS
     seconds = steps * model.step_seconds + (count + checks) * model.origin_seconds
-    seconds += 2e-8 * (model.size + series.data.size) + 2e-7 * numbers * len(model.channels)
+    seconds += 2e-8 * model.size + 5e-9 * series.data.size + 2e-7 * numbers * len(model.channels)
     memory = 80 * numbers * len(model.channels) + 40 * (model.size + series.data.size)
     return Cost(seconds, memory, "`horizon`, `origins` or `paths`")
 

@@ -132,12 +132,12 @@ class Request:
     def cost(self, length: int) -> Cost:
         searched = 0 if self.search == "none" else min(length, BUDGETS[self.search].samples)
         judged = min(self.channels, MOST_JUDGED_CHANNELS)
-        seconds = (2e-5 * searched + 0.7 * min(1, searched / 5_000)) * judged + 2e-7 * length
+        seconds = (1e-5 * searched + 0.4 * min(1, searched / 5_000)) * judged + 2e-7 * length
         memory = 1e8 + 70 * length * self.channels
         if not self.is_tensor:
             seconds += 2e-10 * self._terms() ** 2 * (min(length, MOST_WINDOWS) + 10 * searched)
             seconds += 3e-5 * self._terms() ** 2 * bool(searched)
-            return Cost(0.3 * self.channels**0.7 + seconds, memory)
+            return Cost(0.15 * self.channels**0.7 + seconds, memory)
         patterns = self.tensor_recipes()[0].patterns
         visits, each = length * patterns, 1.2e-8
         if self.ants:
