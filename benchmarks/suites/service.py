@@ -18,7 +18,7 @@ import dynascope
 from benchmarks.cluster import PROJECT, Cluster
 from benchmarks.harness import Figure, Race, best_time
 from benchmarks.processes import DYNASCOPE, Program, Service, eventually, free_port
-from benchmarks.suites.ordinal import ordpy_network
+from benchmarks.contests.ordinal_network import with_numpy, with_ordpy
 from dynascope_cli.private_redis import DURABILITY, redis_program
 
 NETWORK = {"dimension": 8, "lag": 9}
@@ -102,7 +102,10 @@ def sweep(service):
     yield Race(
         "1,201 Rössler series as a batch on two slots, uploads and table included",
         as_a_batch,
-        {"a loop over ordpy + igraph": lambda: [ordpy_network(x, **NETWORK)[1] for x in sweep]},
+        {
+            "a loop over ordpy + igraph": lambda: [with_ordpy(x, **NETWORK)[1] for x in sweep],
+            "a loop over NumPy + igraph": lambda: [with_numpy(x, **NETWORK)[1] for x in sweep],
+        },
         agree=list.__eq__,
     )
 

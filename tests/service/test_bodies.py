@@ -69,6 +69,11 @@ def test_junk_is_refused(service, route):
     assert "unknown or wrong" in problem(service.http.post(f"/v1/{route}", json=junk), 422)
 
 
+def test_a_body_of_too_many_parts_is_refused_unparsed(service):
+    body = b'{"jobs": [' + b"[]," * 4_000_000
+    assert "at most 4,000,000" in problem(service.http.post("/v1/batches", content=body), 422)
+
+
 def test_a_batch_keeps_no_junk_for_its_rows_to_parse(service):
     lists = [[]] * 600_000
     junk = [QUICK | {"params": {"lag": lists}}, QUICK | {"series": {"values": [[lists]]}}]

@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 from anyio import CapacityLimiter, to_process
 from pydantic import BaseModel, ValidationError
 
+from dynascope.errors import InputError
 from dynascope_api.lanes import Lane
 from dynascope_jobs.backend import Backend
 from dynascope_jobs.records import Idempotency
@@ -26,7 +27,8 @@ Action = Callable[[Backend, str, Body, Idempotency | None], Answer]
 
 # A list of numbers this long parses in under 0.1 s.
 _MOST_PLAIN_BYTES = 4_000_000
-# Such a body can take a hundred times its size in memory.
+# Each part takes up to 300 bytes while it is parsed.
+_MOST_PARTS = 4_000_000
 _ONE_AT_A_TIME = CapacityLimiter(1)
 
 
@@ -41,7 +43,13 @@ class Submission(Generic[Body, Answer]):
     action: Action[Body, Answer]
 
     async def handle(self, backend: Backend, lane: Lane) -> Answer:
-        if _is_plain(self.body):
+        parts = count_parts(self.body)
+        if parts > _MOST_PARTS:
+            raise InputError(
+                f"The JSON may hold at most {_MOST_PARTS:,} lists, objects and keys. "
+                "Upload a long series first, and name it by its id."
+            )
+        if parts <= MOST_PLAIN_PARTS and len(self.body) <= _MOST_PLAIN_BYTES:
             return await lane.run(self._act, backend)
         return await to_process.run_sync(self._act_apart, backend.settings, limiter=_ONE_AT_A_TIME)
 
@@ -58,10 +66,6 @@ class Submission(Generic[Body, Answer]):
 
 
 _backend = cache(Backend)
-
-
-def _is_plain(body: bytes) -> bool:
-    return len(body) <= _MOST_PLAIN_BYTES and count_parts(body) <= MOST_PLAIN_PARTS
 
 
 def _parsed(model: type[Body], body: bytes) -> Body:
