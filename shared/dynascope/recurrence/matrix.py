@@ -48,14 +48,13 @@ class RecurrenceMatrix:
         self.sampled = self.states > most_exact
         self.metric: Metric = metric
         self.theiler = theiler
-        self.has_holes = any(series.missing)
         self.times = complete_times(series.data, self.delays)
         euclidean, ranked = metric == "euclidean", len(series) <= walks.MOST_RANKS
         self.layout = walks.lay_out(series.data, np.array(self.delays), euclidean, ranked)
         self.values = self.layout.values[:, : len(series)]
         self.magnitudes = np.maximum(-series.extremes[0], series.extremes[1])
         if standardize:  # distances do not depend on the mean
-            spreads = (np.nanstd if self.has_holes else np.std)(series.data, axis=1)
+            spreads = (np.nanstd if any(series.missing) else np.std)(series.data, axis=1)
             self.values /= spreads[:, np.newaxis]
             self.magnitudes /= spreads
 
@@ -73,12 +72,7 @@ class RecurrenceMatrix:
 
     def pairs(self, lags: int) -> Integers:
         """The number of pairs without a hole at each lag below `lags`."""
-        if self.has_holes:
-            complete = np.zeros((self.states // 64 + bits.BLOCK + 2) * 64, bool)
-            complete[self.times] = True
-            pairs = _count_overlaps(np.packbits(complete, bitorder="little").view(np.uint64), lags)
-        else:
-            pairs = np.arange(self.states, self.states - lags, -1)
+        pairs = _count_pairs(self.times, self.states, lags)
         pairs[: self.theiler] = 0
         return pairs
 
@@ -185,13 +179,20 @@ def _count_diagonals(layout: walks.Layout, limit: float, times: Span, lags: Span
 
 
 @kernel
-def _count_overlaps(words: walks.Words, lags: int) -> Integers:
-    """At each lag, how many set bits have another that far ahead. The last words are empty."""
-    counts, both = np.zeros(lags, np.int64), np.empty(bits.BLOCK, np.uint64)
-    shifts = np.zeros(2, np.int64)
+def _count_pairs(times: Integers, states: int, lags: int) -> Integers:
+    """At each lag, how many of `times` are followed by another that much later."""
+    if len(times) == states:
+        return np.arange(states, states - lags, -1)
+    words, both = (
+        np.zeros(states // 64 + bits.BLOCK + 2, np.uint64),
+        np.empty(bits.BLOCK, np.uint64),
+    )
+    for time in times:
+        words[time >> 6] |= walks.ONE << np.uint64(time & 63)
+    counts, shifts = np.zeros(lags, np.int64), np.zeros(2, np.int64)
     for lag in range(lags):
         shifts[1], total = lag, 0
-        for w in range(0, len(words) - lag // 64 - bits.BLOCK, bits.BLOCK):
+        for w in range(0, (states - lag) // 64 + 1, bits.BLOCK):
             bits.set_at_all_shifts(both, words[w:], 0, shifts)
             for v in range(bits.BLOCK):
                 total += bits.ones(both[v])

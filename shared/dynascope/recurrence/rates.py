@@ -80,21 +80,21 @@ def tau_recurrence(series: Series, options: RecurrenceOptions) -> TauRecurrence:
 
 def _return_lag(found: TauRecurrence) -> int | None:
     """The top of the first peak that nearly matches the highest, if that is clear of chance."""
-    lags = np.flatnonzero(found.pairs)
+    lags = found.pairs.nonzero()[0]
     if len(lags) < 3:
         return None
-    rates, pairs = found.rates[lags], found.pairs[lags]
+    rates, pairs = found.rates[lags], found.pairs[lags].astype(float)
     # The fall from lag 0 is no return: a peak is measured from the lowest rate before it.
     rises = rates - np.minimum.accumulate(rates)
     # States overlap in time, so only one pair in a state's span counts as independent.
-    independent = pairs / (found.matrix.delays[-1] + 1)
-    chance = 8 * np.sqrt(found.rate * (1 - found.rate) / independent)
+    variance = found.rate * (1 - found.rate) * (found.matrix.delays[-1] + 1)
+    chance = 8 * np.sqrt(variance / pairs)
     clear = (rises > np.minimum(chance, 0.5)) & (rates > min(1.5 * found.rate, 0.9))
     clear &= rises * pairs >= _FEWEST_RETURNS
     if not clear.any():
         return None
     high = clear & (rates >= 0.9 * rates[clear].max())
-    start = int(np.argmax(high))
-    peak = rates[start : start + (int(np.argmin(high[start:])) or len(high))]
-    tops = np.flatnonzero(peak == peak.max())
+    start = int(high.argmax())
+    peak = rates[start : start + (int(high[start:].argmin()) or len(high))]
+    tops = (peak == peak.max()).nonzero()[0]
     return int(lags[start + tops[len(tops) // 2]])
