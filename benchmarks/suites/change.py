@@ -32,7 +32,8 @@ def entries() -> Iterator[Race | Figure]:
     yield Score("watch, server metrics", _metrics)
     for window in (500, 96):
         yield _feed(window, pushes=400, push=window // 4)
-        yield _feed(window, pushes=10, push=200 * window // 4)
+        for kind in ("ar1", "ramp"):
+            yield _feed(window, pushes=10, push=200 * window // 4, kind=kind)
         yield Figure(f"watch, 20,000 samples a second, window {window}", partial(_load, window))
 
 
@@ -117,10 +118,11 @@ def _metrics() -> str:
     )
 
 
-def _feed(window: int, pushes: int, push: int) -> Race:
+def _feed(window: int, pushes: int, push: int, kind: str = "ar1") -> Race:
     """The watch tells its score after each push. Each ends louder, so that few scores are 0."""
-    feed = cases.steady("ar1", pushes * push, seed=0).reshape(pushes, push)
-    feed[:, -window // 4 :] *= 1.5
+    feed = cases.steady(kind, pushes * push, seed=0).reshape(pushes, push)
+    ends = feed[:, -window // 4 :]
+    ends += (ends - ends.mean(axis=1, keepdims=True)) / 2
 
     def ours() -> list[float | None]:
         watch, scores = _watch(window), []
@@ -134,7 +136,7 @@ def _feed(window: int, pushes: int, push: int) -> Race:
         return any(told) and np.allclose(told, of_windows[:: -4 * push // window], 0, 1e-6)
 
     return Race(
-        f"watch, window {window}, {pushes} pushes of {push:,} samples",
+        f"watch, window {window}, {pushes} pushes of {push:,} samples of {kind}",
         ours,
         {"NumPy, scores alone": partial(watch_rival.scores, feed, window)},
         agree,

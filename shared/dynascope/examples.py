@@ -30,4 +30,5 @@ def run_example(analysis: Analysis[Any], example: Params) -> Result:
 
 def run_watch_example() -> None:
     """A watch is no analysis, but it has kernels too."""
-    Watch(WatchOptions(window=50)).push(example_series().values)
+    values = example_series().values
+    Watch(WatchOptions(window=50)).push(np.r_[values, values[:100] + 10])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynascope.arrays import FloatRows, Floats, IntegerRows
 from dynascope.change.histograms import PATTERNS
@@ -69,29 +70,24 @@ class Baseline:
         return measures
 
     def score(self, measures: Floats) -> Scores:
-        """How far the measures lie beyond the baseline's range.
-
-        The unit is the median move from one window to the next, or the mean length of the tail on
-        that side if it is longer. So a steady daily peak leaves little room above it.
-        """
-        history = self.history[: len(self.history) - self.waiting]
-        if _is_within(history, measures):
-            return Scores(0.0, 0.0)
-        moves = np.sort(np.abs(history[HOPS:] - history[:-HOPS]), axis=0)
-        ordered, tail = np.sort(history, axis=0), len(history) // _TAIL
-        high = ordered[-tail:].sum(axis=0) / tail - ordered[-tail - 1]
-        low = ordered[tail] - ordered[:tail].sum(axis=0) / tail
-        units = np.maximum([high, low], moves[len(moves) // 2])
-        units[:, :_DISTANCES] = np.maximum(units[:, :_DISTANCES], _LEAST_LOG_UNIT)
-        units[0, _DISTANCES:] = np.maximum(
-            units[0, _DISTANCES:], _LEAST_DISTANCE_UNIT / math.sqrt(self.size)
+        """How far the measures lie beyond the baseline's range, each in its own unit."""
+        history, excesses = (
+            self.history[: len(self.history) - self.waiting],
+            np.empty(len(measures)),
         )
-        units[1, _DISTANCES:] = np.inf  # No window is too like the baseline.
-        units[:, _LEVEL] = self._level_unit(history, moves[:, _LEVEL])
+        _find_excesses(history, measures, excesses)
+        # Most measures lie within their range, and then there is no need to work out a unit.
+        level, *others = excesses.tolist()
+        if level:
+            level = abs(level) / _level_unit(
+                history, _ordered_moves(history[:, _LEVEL]), self._wandering
+            )
+        if any(others):
+            _, *others = (excesses / self._units(history, excesses > 0)).tolist()
+        spread, roughness, *distances = others
         sureness = min(math.sqrt(self.learnt / _SURE_AFTER), 1.0)
-        above, below = (sureness * (measures - ordered[[-1, 0]]) / units).tolist()
-        jump = max(above[_LEVEL], -below[_LEVEL]) / 3
-        return Scores(max(0.0, *above, -min(below)), max(jump, above[_SPREAD], above[_ROUGHNESS]))
+        overall = max(level, abs(spread), abs(roughness), *distances)
+        return Scores(sureness * overall, sureness * max(level / 3, spread, roughness))
 
     def learn(self, window: Window, measures: Floats, suspect: bool) -> None:
         """Take in a window. A suspect one waits, and counts only if no change follows."""
@@ -123,20 +119,49 @@ class Baseline:
     def forget_waiting(self) -> None:
         self.history, self.waiting = self.history[: len(self.history) - self.waiting], 0
 
-    def _level_unit(self, history: FloatRows, ordered_moves: Floats) -> float:
-        """A level that wanders or drifts gets room to go on; one that keeps coming back, less."""
-        levels = history[:, _LEVEL]
-        centred = levels - levels.sum() / len(levels)
+    @property
+    def _wandering(self) -> float:
+        """About 1 or more if the level has been a random walk all its life; far less for noise."""
         _, deviations, moves = self.lifetime
-        # Each ratio is about 1 or more for nearly every random walk, and far less for noise.
-        ever = 20 * HOPS * deviations / (self.learnt * moves + 1e-300)
-        lately = float(centred @ centred) / (12 * float(ordered_moves @ ordered_moves) + 1e-300)
-        room = max(_WANDERING_ROOM * min(max(ever, lately), 1.0) ** 1.5, _ANCHORED_ROOM)
-        # A drift that gathers speed shows in the latest moves first.
-        latest = abs(levels[-1] - levels[-2 * HOPS - 1]) / 2
-        wide = max(ordered_moves[len(ordered_moves) * 4 // 5], latest * (lately > 1))
-        spread = math.exp(history[:, _SPREAD].sum() / len(history))
-        return max(room * float(wide), _LEAST_LEVEL_UNIT * spread)
+        return 20 * HOPS * deviations / (self.learnt * moves + 1e-300)
+
+    def _units(self, history: FloatRows, is_above: NDArray[np.bool_]) -> Floats:
+        """The median move, or the mean length of the tail on that side if it is longer.
+
+        So a steady daily peak leaves little room above it.
+        """
+        ordered, tail = np.sort(history, axis=0), len(history) // _TAIL
+        high = ordered[-tail:].sum(axis=0) / tail - ordered[-tail - 1]
+        low = ordered[tail] - ordered[:tail].sum(axis=0) / tail
+        moves = _ordered_moves(history)
+        least = np.full(len(high), _LEAST_DISTANCE_UNIT / math.sqrt(self.size))
+        least[:_DISTANCES] = _LEAST_LOG_UNIT
+        return np.maximum(np.where(is_above, high, low), np.maximum(moves[len(moves) // 2], least))
+
+
+def _ordered_moves(history: Floats | FloatRows) -> Floats | FloatRows:
+    """The moves from each window to the next that does not overlap it, the smallest first."""
+    return np.sort(np.abs(history[HOPS:] - history[:-HOPS]), axis=0)
+
+
+@kernel
+def _level_unit(history: FloatRows, ordered_moves: Floats, wandering: float) -> float:
+    """A level that wanders or drifts gets room to go on; one that keeps coming back, less."""
+    levels, mean, log_spread = history[:, _LEVEL], 0.0, 0.0
+    for row in range(len(history)):
+        mean, log_spread = mean + levels[row], log_spread + history[row, _SPREAD]
+    mean, spread = mean / len(history), math.exp(log_spread / len(history))
+    deviations = moves = 0.0
+    for level in levels:
+        deviations += (level - mean) * (level - mean)
+    for move in ordered_moves:
+        moves += move * move
+    lately = deviations / (12 * moves + 1e-300)  # Like `wandering`, but of the history alone.
+    room = max(_WANDERING_ROOM * min(max(wandering, lately), 1.0) ** 1.5, _ANCHORED_ROOM)
+    # A drift that gathers speed shows in the latest moves first.
+    latest = abs(levels[-1] - levels[-2 * HOPS - 1]) / 2
+    wide = max(ordered_moves[len(ordered_moves) * 4 // 5], latest * (lately > 1))
+    return float(max(room * wide, _LEAST_LEVEL_UNIT * spread))
 
 
 @kernel
@@ -154,16 +179,15 @@ def _measure_distances(counts: IntegerRows, shares: FloatRows, measures: Floats)
 
 
 @kernel
-def _is_within(history: FloatRows, measures: Floats) -> bool:
-    """Whether no measure is beyond its range, so that there is no need to work out the units."""
+def _find_excesses(history: FloatRows, measures: Floats, excesses: Floats) -> None:
+    """How far each measure lies above its range; or, as a negative number, below it."""
     for column in range(len(measures)):
-        above, below = True, column < _DISTANCES
-        for row in range(len(history)):
-            above &= measures[column] > history[row, column]
-            below &= measures[column] < history[row, column]
-        if above or below:
-            return False
-    return True
+        low, high = math.inf, -math.inf
+        for value in history[:, column]:
+            low, high = min(low, value), max(high, value)
+        if column >= _DISTANCES:
+            low = 0.0  # No window is too like the baseline.
+        excesses[column] = measures[column] - min(max(measures[column], low), high)
 
 
 @kernel
