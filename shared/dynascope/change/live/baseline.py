@@ -136,7 +136,9 @@ class Baseline:
         moves = _ordered_moves(history)
         least = np.full(len(high), _LEAST_DISTANCE_UNIT / math.sqrt(self.size))
         least[:_DISTANCES] = _LEAST_LOG_UNIT
-        return np.maximum(np.where(is_above, high, low), np.maximum(moves[len(moves) // 2], least))
+        tails = np.where(is_above, high, low)
+        units: Floats = np.maximum(np.maximum(tails, moves[len(moves) // 2]), least)
+        return units
 
 
 def _ordered_moves(history: Floats | FloatRows) -> Floats | FloatRows:
