@@ -94,7 +94,7 @@ class _Search:
         weights = aspect.weights(squares.mean(axis=0))
         noise = float(np.sort(squares @ weights)[len(squares) // 2])
         sums *= np.sqrt(weights)
-        products = sums @ sums.T
+        products = np.dot(sums, sums.T)  # For a single column, `@` is seven times slower.
         price = max(aspect.proposal_cost * noise, 1e-6 * float(products.diagonal().max()) / count)
         previous = np.zeros(count + 1, np.int64)
         _partition(products, price, self._margin(length, count), previous)
