@@ -16,9 +16,9 @@ import polars
 
 import dynascope
 from benchmarks.cluster import PROJECT, Cluster
+from benchmarks.contests.ordinal_network import with_numpy, with_ordpy
 from benchmarks.harness import Figure, Race, best_time
 from benchmarks.processes import DYNASCOPE, Program, Service, eventually, free_port
-from benchmarks.contests.ordinal_network import with_numpy, with_ordpy
 from dynascope_cli.private_redis import DURABILITY, redis_program
 
 NETWORK = {"dimension": 8, "lag": 9}

@@ -1,5 +1,6 @@
 """Compiling the kernels once, and loading them, so that no job waits for the compiler."""
 
+import gc
 import hashlib
 import multiprocessing
 import sys
@@ -27,9 +28,9 @@ def compile_kernels(report: Callable[[str, int, int], None]) -> None:
     sizes = Counter(_folder(kernel) for kernel in KERNELS)
     # Largest first; a folder that only calls the others then finds them compiled.
     folders = sorted({_folder(found) for found in CATALOGUE.values()}, key=lambda f: (-sizes[f], f))
-    with ProcessPoolExecutor(
-        min(CORES, len(folders)), multiprocessing.get_context("spawn")
-    ) as pool:
+    # The compilers end soon, and collecting their garbage would take an eighth of their time.
+    processes, context = min(CORES, len(folders)), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(processes, context, initializer=gc.disable) as pool:
         pending = {pool.submit(load_kernels, folder): folder for folder in folders}
         for count, ended in enumerate(as_completed(pending), start=1):
             ended.result()
