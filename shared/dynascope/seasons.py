@@ -8,11 +8,10 @@ import scipy
 from numpy.polynomial import legendre
 
 from dynascope.arrays import Floats, Integers
+from dynascope.fourier import FEWEST_CYCLES, clear_lines, line_frequencies, summits
 
 _CHUNK = 65_536
-_FEWEST_CYCLES = 3
 _MOST_CYCLES_IN_A_SEASON = 12
-_OFFSETS = np.r_[-25:-1, 2:26]  # The neighbours of a frequency that set its background.
 _CANDIDATES = 1_000
 _NUDGE = 0.1  # Of the spacing of Fourier frequencies.
 # A period is rounded, unless that shifts its cycle this far over the series, or fits clearly worse.
@@ -89,7 +88,7 @@ def find_season(values: Floats) -> float | None:
     An hourly series that repeats by day and by week gives 168. Without a line there is no season.
     """
     length = len(values)
-    if length < 4 * _FEWEST_CYCLES:
+    if length < 4 * FEWEST_CYCLES:
         return None
     taper = np.hanning(length + 1)[:-1]
     level = without_trend(values)
@@ -108,7 +107,7 @@ def find_season(values: Floats) -> float | None:
         near = np.abs(cycles - harmonics * fundamental) < 0.25
         return float(strengths[near & (harmonics > 0)].sum())
 
-    most = int(np.clip((cycles[0] + 0.25) // _FEWEST_CYCLES, 1, _MOST_CYCLES_IN_A_SEASON))
+    most = int(np.clip((cycles[0] + 0.25) // FEWEST_CYCLES, 1, _MOST_CYCLES_IN_A_SEASON))
     scores = np.array([explained(multiple) for multiple in range(1, most + 1)])
     period = (1 + int(np.argmax(scores >= 0.99 * scores.max()))) * length / float(cycles[0])
     # Few enough digits to be told to a user, who may send them back.
@@ -117,43 +116,6 @@ def find_season(values: Floats) -> float | None:
         return period
     left = [np.nanvar(without_season(level, each)) for each in (period, whole)]
     return period if left[0] < _CLEARLY_LESS * left[1] else whole
-
-
-def summits(amplitudes: Floats, floor: float = 0.0) -> Integers:
-    """The local maxima of a Fourier spectrum that exceed `floor`, strongest first."""
-    peaks = _FEWEST_CYCLES + np.flatnonzero(amplitudes[_FEWEST_CYCLES:] > floor)
-    below, centre, above = _around(amplitudes, peaks)
-    peaks = peaks[(centre > below) & (centre >= above)]
-    ranked: Integers = peaks[np.argsort(-amplitudes[peaks], kind="stable")]
-    return ranked
-
-
-def clear_lines(amplitudes: Floats, peaks: Integers) -> Integers:
-    """Those of the `peaks` that stand far above the frequencies around them."""
-    # Noise has exponential power; this many times its median is all but never reached.
-    threshold = math.sqrt(2.5 * math.log2(100 * len(amplitudes)))
-    # As many neighbours on each side, so that a sloping background does not pass for a line.
-    places, last = peaks[:, np.newaxis] + _OFFSETS, len(amplitudes) - 1
-    counted = np.abs(_OFFSETS) <= peaks[:, np.newaxis]
-    mirrored = amplitudes.take(last - np.abs(last - places), mode="clip")
-    around = np.sort(np.where(counted, mirrored, np.inf))
-    rows, middle = np.arange(len(peaks)), counted.sum(axis=1) // 2
-    median = (around[rows, middle - 1] + around[rows, middle]) / 2
-    lines: Integers = peaks[amplitudes[peaks] > threshold * median]
-    return lines
-
-
-def line_frequencies(amplitudes: Floats, lines: Integers) -> Floats:
-    """Each line's frequency between the bins, from the known shape of a Hann taper's peak."""
-    below, centre, above = _around(amplitudes, lines)
-    refined: Floats = lines + 2 * (above - below) / (below + 2 * centre + above)
-    return refined
-
-
-def _around(amplitudes: Floats, places: Integers) -> tuple[Floats, Floats, Floats]:
-    """The amplitudes below, at and above `places`. The spectrum is mirrored at its end."""
-    above = np.where(places + 1 < len(amplitudes), places + 1, places - 1)
-    return amplitudes[places - 1], amplitudes[places], amplitudes[above]
 
 
 def _exact_top(tapered: Floats, cycles: float) -> float:

@@ -1,18 +1,17 @@
-"""The automatic lag of every analysis, and the autocorrelation behind it."""
+"""The automatic lag of every analysis."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
-import scipy
 
 from dynascope.arrays import Floats, Integers, for_kernels
+from dynascope.autocorrelation import MOST_DIRECT_LAGS, Centred
+from dynascope.autocorrelation import autocorrelation as autocorrelation
 from dynascope.embedding.states import tamed
 from dynascope.kernel import kernel, reordering_kernel
 
 LagRule = Literal["autocorrelation", "steepest_fall", "no_cycle"]
 
-# Up to this many lags, direct sums are faster than a Fourier transform.
-_MOST_DIRECT_LAGS = 128
 # The variogram is taken from this many blocks of this many pairs, spread over the series.
 _BLOCKS, _BLOCK = 256, 128
 # Its lags are these scales, six to an octave, rounded.
@@ -42,7 +41,7 @@ def choose_lag(values: Floats) -> LagChoice:
     - `no_cycle`: the series has no smooth cycle (a map, noise, a random walk), so the lag is 1.
     """
     values = for_kernels(tamed(values))
-    centred = _Centred(values)
+    centred = Centred(values)
     if centred.count < 4 or centred.variance == 0:
         return LagChoice(1, "no_cycle")
     if centred.autocorrelation(1)[1] <= 0:
@@ -58,56 +57,16 @@ def choose_lag(values: Floats) -> LagChoice:
     return LagChoice(1, "no_cycle")
 
 
-def autocorrelation(values: Floats, max_lag: int) -> Floats:
-    """The sample autocorrelation at lags 0 to `max_lag`, or as far as the series reaches.
-
-    Pairs that touch a hole are left out; a lag that has no pair left is NaN.
-    """
-    return _Centred(for_kernels(values)).autocorrelation(max_lag)
-
-
-class _Centred:
-    """A channel less its mean, with zeros in its holes so that they add nothing to a sum."""
-
-    def __init__(self, values: Floats) -> None:
-        self.values, self.count = _centre(values)
-        self.present = (~np.isnan(values)).astype(np.float64) if self.count < len(values) else None
-        self.variance = _direct_products(self.values, 0, 0)[0] / max(self.count, 1)
-        self._known = np.empty(0)
-
-    def autocorrelation(self, max_lag: int) -> Floats:
-        """Only the lags that were not asked for before are worked out."""
-        length = len(self.values)
-        first, last = len(self._known), min(max_lag, length - 1)
-        if first <= last:
-            with np.errstate(invalid="ignore", divide="ignore"):
-                curve = _lagged_products(self.values, first, last) / (length * self.variance)
-                if self.present is not None:
-                    pairs = np.rint(_lagged_products(self.present, first, last))
-                    curve *= np.where(pairs, (length - np.arange(first, last + 1)) / pairs, np.nan)
-            self._known = np.concatenate([self._known, curve])
-        return self._known[: max_lag + 1]
-
-
-def _lagged_products(values: Floats, first: int, last: int) -> Floats:
-    if last <= _MOST_DIRECT_LAGS:
-        return _direct_products(values, first, int(last))
-    size = scipy.fft.next_fast_len(len(values) + last, real=True)
-    spectrum = scipy.fft.rfft(values, size)
-    products: Floats = scipy.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)
-    return products[first : last + 1]
-
-
-def _first_zero(centred: _Centred, limit: int) -> int | None:
+def _first_zero(centred: Centred, limit: int) -> int | None:
     # Most series cross early, and a short look is much cheaper than a long one.
-    for reach in (16, 48, _MOST_DIRECT_LAGS, limit):
+    for reach in (16, 48, MOST_DIRECT_LAGS, limit):
         crossed = centred.autocorrelation(min(reach, limit)) <= 0
         if crossed.any():
             return int(crossed.argmax())
     return None
 
 
-def _swings_negative(centred: _Centred, zero: int) -> bool:
+def _swings_negative(centred: Centred, zero: int) -> bool:
     """Whether the autocorrelation goes on clearly below zero, and did not touch it by chance."""
     curve = np.nan_to_num(centred.autocorrelation(2 * zero + 1))
     bartlett_error = np.sqrt((2 * np.sum(curve[:zero] ** 2) - 1) / centred.count)
@@ -158,38 +117,6 @@ def _peak_slopes(lags: Integers, variogram: Floats, pairs: Floats) -> Floats:
         if has_risen and slopes[k] == slopes[max(k - 4, 1) : k + 5].max():
             peaks[k] = slopes[k]
     return peaks
-
-
-@reordering_kernel
-def _centre(values: Floats) -> tuple[Floats, int]:
-    """The values less their mean, with 0 for a hole; and how many are not holes."""
-    base = 0.0  # The sum is taken from one of the values, lest an offset use up its digits.
-    for base in values:
-        if base == base:
-            break
-    count, total = 0, 0.0
-    for i in range(len(values)):
-        present = values[i] == values[i]
-        count += present
-        total += values[i] - base if present else 0.0
-    centred, mean = np.empty(len(values)), base + total / count
-    for i in range(len(values)):
-        centred[i] = values[i] - mean if values[i] == values[i] else 0.0
-    return centred, count
-
-
-@reordering_kernel
-def _direct_products(values: Floats, first: int, last: int) -> Floats:
-    products = np.zeros(last + 1 - first)
-    for start in range(0, len(values), 2048):  # a block stays in the cache for all its lags
-        block = values[start : start + 2048]
-        for lag in range(first, last + 1):
-            later = values[start + lag : start + lag + 2048]
-            total = 0.0
-            for i in range(len(later)):
-                total += block[i] * later[i]
-            products[lag - first] += total
-    return products
 
 
 @reordering_kernel

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from dynascope.analysis import Cost, Params, analysis
+from dynascope.autocorrelation import autocorrelation
 from dynascope.embedding.dimension import (
     FEWEST_STATES,
     MAX_DIMENSION,
@@ -15,7 +16,7 @@ from dynascope.embedding.dimension import (
 )
 from dynascope.embedding.figures import trajectory_delays
 from dynascope.embedding.information import first_minimum, mutual_information
-from dynascope.embedding.lag import autocorrelation, choose_lag
+from dynascope.embedding.lag import choose_lag
 from dynascope.embedding.result import Embedding, Rule
 from dynascope.embedding.states import Metric, complete_times, delay_vectors, even_delays
 from dynascope.embedding.uneven import greedy_delays

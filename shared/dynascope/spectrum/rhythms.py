@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from dynascope.arrays import Floats
-from dynascope.spectrum.fourier import mean_autocorrelation
+from dynascope.autocorrelation import mean_autocorrelation
 from dynascope.spectrum.repeats import APART, BINS, refined, shortest_repeat, smoothed, thinned
 from dynascope.spectrum.smoothing import block_means, moments
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
+from dynascope.autocorrelation import mean_autocorrelation
 from dynascope.recurrence import tau_recurrence
 from dynascope.series import Series
-from dynascope.spectrum.fourier import mean_autocorrelation
 from dynascope.spectrum.settings import Settings, Significance
 from dynascope.spectrum.smoothing import standardised
 from dynascope.surrogates import Iaaft

@@ -9,12 +9,12 @@ from dynascope.analysis import Cost, Params, analysis, plain
 from dynascope.arrays import FloatRows, Floats
 from dynascope.errors import InputError
 from dynascope.execution import parallel_map, stage
+from dynascope.fourier import periodogram
 from dynascope.parameters import Auto, Seed
 from dynascope.recurrence import RecurrenceOptions
 from dynascope.series import Series
 from dynascope.spectrum.combs import Decomposition
 from dynascope.spectrum.cost import spectrum_cost
-from dynascope.spectrum.fourier import periodogram
 from dynascope.spectrum.lasso import LogisticLoss, SquaredLoss, lasso
 from dynascope.spectrum.least_squares import refitted, stls
 from dynascope.spectrum.peaks import credible_peaks, group_peaks, list_peaks

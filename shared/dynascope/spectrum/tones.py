@@ -11,8 +11,7 @@ import numpy as np
 import scipy
 
 from dynascope.arrays import Floats
-from dynascope.seasons import clear_lines, line_frequencies, summits
-from dynascope.spectrum.fourier import total_power
+from dynascope.fourier import clear_lines, line_frequencies, summits, total_power
 from dynascope.spectrum.rhythms import Rhythm
 
 # A tone is sought within this ratio of the strongest, with this share of its amplitude.

@@ -5,9 +5,8 @@ import pytest
 import scipy
 
 import dynascope
-from dynascope.embedding.lag import autocorrelation
+from dynascope.autocorrelation import autocorrelation, mean_autocorrelation
 from dynascope.series import Series, as_series
-from dynascope.spectrum.fourier import mean_autocorrelation
 from dynascope.spectrum.smoothing import block_means, moments, standardised, without_drift
 from dynascope.spectrum.survey import survey
 
