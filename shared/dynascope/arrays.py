@@ -1,4 +1,4 @@
-"""Array types, usable in signatures and as fields of a result."""
+"""Array types, for signatures. Those at the end can also be fields of a result."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from pydantic_core import core_schema
 
 LARGEST_INLINE_ARRAY = 100_000
+
+Singles = NDArray[np.float32]
+# Unsigned, so that the kernels' indexing need not allow for negative numbers.
+Indices = NDArray[np.uint32]
 
 
 def for_kernels(values: Any) -> NDArray[np.float64]:

@@ -9,11 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.arrays import Floats
+from dynascope.arrays import Floats, Indices, Singles
 from dynascope.kernel import inner_kernel, kernel, reordering_kernel
-
-Indices = NDArray[np.uint32]
-Singles = NDArray[np.float32]
 
 # Folds are padded to a multiple of this, so that their loops have no scalar tail.
 _LANES = 32

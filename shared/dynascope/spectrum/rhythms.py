@@ -14,8 +14,8 @@ import scipy
 
 from dynascope.arrays import Floats
 from dynascope.autocorrelation import mean_autocorrelation
+from dynascope.smoothing import block_means, moments
 from dynascope.spectrum.repeats import APART, BINS, refined, shortest_repeat, smoothed, thinned
-from dynascope.spectrum.smoothing import block_means, moments
 
 # The share of the series' length up to which lags are trusted.
 _REACH = 0.8

@@ -11,8 +11,8 @@ from dynascope.errors import InputError, TooLargeError
 from dynascope.parameters import Auto, Options
 from dynascope.recurrence import RecurrenceOptions
 from dynascope.series import Series
+from dynascope.smoothing import is_used_up, pooled, slow_share, without_drift
 from dynascope.spectrum.least_squares import MOST_STLS_TEETH
-from dynascope.spectrum.smoothing import is_used_up, pooled, slow_share, without_drift
 from dynascope.spectrum.survey import Survey
 from dynascope.surrogates import require_no_holes
 

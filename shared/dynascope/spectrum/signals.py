@@ -11,8 +11,8 @@ from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.autocorrelation import mean_autocorrelation
 from dynascope.recurrence import tau_recurrence
 from dynascope.series import Series
+from dynascope.smoothing import standardised
 from dynascope.spectrum.settings import Settings, Significance
-from dynascope.spectrum.smoothing import standardised
 from dynascope.surrogates import Iaaft
 
 Generators = Sequence[np.random.Generator]

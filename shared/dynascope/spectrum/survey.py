@@ -8,8 +8,8 @@ from dynascope.arrays import Floats
 from dynascope.embedding.states import tamed
 from dynascope.seasons import without_trend
 from dynascope.series import Series
+from dynascope.smoothing import block_means, is_used_up, moments, slow_share, standardised
 from dynascope.spectrum.rhythms import HEAVY_TAILED, Rhythm, find_rhythms
-from dynascope.spectrum.smoothing import block_means, is_used_up, moments, slow_share, standardised
 from dynascope.spectrum.tones import with_tones
 
 _MOST_CHANNELS = 16

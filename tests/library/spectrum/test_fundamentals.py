@@ -7,7 +7,7 @@ import scipy
 import dynascope
 from dynascope.autocorrelation import autocorrelation, mean_autocorrelation
 from dynascope.series import Series, as_series
-from dynascope.spectrum.smoothing import block_means, moments, standardised, without_drift
+from dynascope.smoothing import block_means, moments, standardised, without_drift
 from dynascope.spectrum.survey import survey
 
 from .naive import binned, clock, sine

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope.arrays import Floats
+from dynascope.arrays import Floats, Singles
 from dynascope.kernel import reordering_kernel
+from dynascope.smoothing import moving_sums
 from dynascope.tensor.grid import Grid
 
 WINDOW = 20
@@ -14,8 +15,6 @@ _BINS = 60
 _MOST_QUERIES = 200
 _BLOCK = 512
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-
-Singles = NDArray[np.float32]
 
 
 class Memory:
@@ -34,7 +33,7 @@ class Memory:
 
     def distance(self, values: Floats) -> float | None:
         """The median distance from a window to the nearest training window, in training ranges."""
-        starts = np.flatnonzero(_whole(np.isnan(values)))
+        starts = np.flatnonzero(moving_sums(np.isnan(values), WINDOW) == 0)
         if not (starts.size and self._known.size):
             return None
         starts = starts[np.linspace(0, starts.size - 1, min(starts.size, _MOST_QUERIES), dtype=int)]
@@ -49,7 +48,7 @@ class Memory:
 
     def _fingerprints(self, values: Floats) -> NDArray[np.uint64]:
         bins = self._grid.quantise(values[np.newaxis])[0].astype(np.uint64)
-        whole = _whole(np.isnan(values))
+        whole = moving_sums(np.isnan(values), WINDOW) == 0
         prints = np.zeros(whole.size, np.uint64)
         for place in range(WINDOW):
             prints += bins[place : place + whole.size]
@@ -59,13 +58,6 @@ class Memory:
     def _scaled(self, values: NDArray[np.float64]) -> Singles:
         shares = (values - self._grid.low) / (self._grid.high - self._grid.low)
         return shares.clip(-1e6, 1e6).astype(np.float32)
-
-
-def _whole(holes: NDArray[np.bool]) -> NDArray[np.bool]:
-    """For each start of a window, whether it has no hole."""
-    before = np.append(0, np.cumsum(holes))
-    whole: NDArray[np.bool] = before[WINDOW:] == before[:-WINDOW]
-    return whole
 
 
 @reordering_kernel

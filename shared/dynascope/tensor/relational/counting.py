@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dynascope.arrays import FloatRows
+from dynascope.arrays import FloatRows, Indices
 from dynascope.execution import report_progress
 from dynascope.kernel import kernel
 from dynascope.tensor.relational.tensor import (
@@ -24,9 +23,6 @@ from dynascope.tensor.relational.tensor import (
     require_few_entries,
 )
 from dynascope.tensor.stored import CodeRows, Matrix, Vector
-
-# Unsigned, so that the kernels' indexing need not allow for negative numbers.
-Indices = NDArray[np.uint32]
 
 # Past these, a table misses the cache more often than sorted windows do.
 _SLOTS_A_WINDOW, _MOST_SLOTS = 16, 1 << 24
