@@ -20,9 +20,8 @@ _BLOCK = 2_048  # Windows whose working arrays stay in the first-level cache.
 
 
 class Batch(NamedTuple):
-    """The codes of consecutive windows from `start` on."""
+    """The codes of consecutive windows."""
 
-    start: int
     codes: Integers
     may_have_ties: bool
 
@@ -34,10 +33,8 @@ def window_span(dimension: int, lag: int) -> int:
 
 def ordinal_codes(values: Floats, dimension: int, lag: int = 1) -> Integers:
     """The code of every window, as int64. A series shorter than one window has none."""
-    codes = np.empty(max(0, len(values) - window_span(dimension, lag) + 1), np.int64)
-    for batch in code_batches(values, dimension, lag):
-        codes[batch.start : batch.start + len(batch.codes)] = batch.codes
-    return codes
+    batches = code_batches(values, dimension, lag)
+    return np.concatenate([np.empty(0, np.int64), *(batch.codes for batch in batches)])
 
 
 def code_batches(values: Floats, dimension: int, lag: int) -> Iterator[Batch]:
@@ -45,17 +42,17 @@ def code_batches(values: Floats, dimension: int, lag: int) -> Iterator[Batch]:
     if not (2 <= dimension <= LARGEST_DIMENSION and lag >= 1):
         raise ValueError(f"There are no symbols of dimension {dimension} and lag {lag}.")
     overhang = window_span(dimension, lag) - 1
-    for start, samples in _stretches(values, dimension, lag):
+    for samples in _stretches(values, dimension, lag):
         codes = np.empty(len(samples) - overhang, np.int64)
         scratch = np.empty(min(len(codes), max(_BLOCK, 4 * overhang)) + overhang, np.uint8)
         may_have_ties = _encode(samples, int(dimension), int(lag), codes, scratch)
-        yield Batch(start, codes, may_have_ties)
+        yield Batch(codes, may_have_ties)
 
 
 def count_tied(values: Floats, dimension: int, lag: int) -> int:
     """How many windows hold two equal values, and no hole."""
     count = 0
-    for _, samples in _stretches(values, dimension, lag):
+    for samples in _stretches(values, dimension, lag):
         # A longer window is tied if either shorter one within it is, or if its ends are equal.
         tied, touched = np.zeros(len(samples), bool), np.isnan(samples)
         for reach in range(lag, dimension * lag, lag):
@@ -75,13 +72,13 @@ def symbols_of(codes: Integers, dimension: int) -> IntegerRows:
     return ranks.T
 
 
-def _stretches(values: Floats, dimension: int, lag: int) -> Iterator[tuple[int, Floats]]:
-    """Overlapping stretches and their starts, such that each window lies in exactly one."""
+def _stretches(values: Floats, dimension: int, lag: int) -> Iterator[Floats]:
+    """Overlapping stretches, such that each window lies in exactly one."""
     overhang = window_span(dimension, lag) - 1
     size = max(_BATCH, 4 * overhang)
     values = for_kernels(values)
     for start in range(0, len(values) - overhang, size):
-        yield start, values[start : start + size + overhang]
+        yield values[start : start + size + overhang]
 
 
 @kernel
