@@ -9,11 +9,10 @@ import numpy as np
 
 from dynascope.arrays import Floats, Integers
 from dynascope.embedding.lag import choose_lag
-from dynascope.embedding.neighbours import nearest_neighbours
+from dynascope.embedding.neighbours import nearest_states
 from dynascope.embedding.states import (
     Metric,
     complete_times,
-    delay_vectors,
     even_delays,
     spread_indices,
     tamed,
@@ -132,19 +131,13 @@ class FalseNeighbours:
     def _nearest(
         self, delays: Sequence[int], times: Integers, farther_than: float | None
     ) -> Pairs | None:
-        queries = spread_indices(len(times), self.most_queries)
-        indices, distances = nearest_neighbours(
-            delay_vectors(self.values, delays, times),
-            queries=queries if len(queries) < len(times) else None,
-            times=times,
-            theiler=self.theiler,
-            farther_than=farther_than,
-            metric=self.metric,
+        rules = {"theiler": self.theiler, "farther_than": farther_than, "metric": self.metric}
+        found, partners, distances = nearest_states(
+            self.values, delays, times, self.most_queries, **rules
         )
-        found = np.flatnonzero(indices[:, 0] >= 0)
         if len(found) < FEWEST_STATES:
             return None
-        return Pairs(times[queries[found]], times[indices[found, 0]], distances[found, 0])
+        return Pairs(found, partners[:, 0], distances[:, 0])
 
     def _only_repeats(self, pairs: Pairs, ahead: int) -> bool:
         """Whether a wave repeats so exactly that each state finds only itself, a cycle later."""

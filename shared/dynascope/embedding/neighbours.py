@@ -4,12 +4,13 @@ A general k-d tree must fetch more neighbours than a Theiler window or a heap of
 hide, and then discard them. This one applies both rules as it searches.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
-from dynascope.embedding.states import Metric
+from dynascope.embedding.states import Metric, delay_vectors, spread_indices
 from dynascope.kernel import inner_kernel, kernel
 
 _LEAF = 16
@@ -26,6 +27,24 @@ class Neighbours(NamedTuple):
 
     indices: IntegerRows
     distances: FloatRows
+
+
+def nearest_states(
+    values: Floats, delays: Sequence[int], times: Integers, most_queries: int, **rules: Any
+) -> tuple[Integers, IntegerRows, FloatRows]:
+    """Some of `times`; for each, those of its state's neighbours, or -1; and their distances.
+
+    `rules` go to `nearest_neighbours`. A state that has no neighbour is left out.
+    """
+    queries = spread_indices(len(times), most_queries)
+    indices, distances = nearest_neighbours(
+        delay_vectors(values, delays, times),
+        queries=queries if len(queries) < len(times) else None,
+        times=times,
+        **rules,
+    )
+    kept = np.flatnonzero(indices[:, 0] >= 0)
+    return times[queries[kept]], np.where(indices < 0, -1, times[indices])[kept], distances[kept]
 
 
 def nearest_neighbours(

@@ -48,7 +48,7 @@ class Memory:
 
     def _fingerprints(self, values: Floats) -> NDArray[np.uint64]:
         bins = self._grid.quantise(values[np.newaxis])[0].astype(np.uint64)
-        whole = moving_sums(np.isnan(values), WINDOW) == 0
+        whole: NDArray[np.bool] = moving_sums(np.isnan(values), WINDOW) == 0
         prints = np.zeros(whole.size, np.uint64)
         for place in range(WINDOW):
             prints += bins[place : place + whole.size]
