@@ -113,11 +113,12 @@ def _decimal_mark(column: pl.Series, table: Table, context: Context) -> str:
             return mark
     example = column[marked[0]]
     # Whoever writes three decimals writes them always, and whoever drops them drops last zeros.
-    groups_thousands = (
+    delimiter = context.read_as.get("delimiter")
+    groups_thousands = delimiter != "," and (
         column.str.contains(r"^-?\d+$").any() and column.str.contains(r"\.\d\d0$").any()
     )
     # Semicolons part the columns where the decimal mark is a comma.
-    if "," not in example and not groups_thousands and context.read_as.get("delimiter") != ";":
+    if "," not in example and not groups_thousands and delimiter != ";":
         return "."
     raise AmbiguityError(
         f"The number {quoted(example)} in {table.place(column, marked[0])} may have three decimals "

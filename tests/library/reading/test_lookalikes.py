@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from dynascope import InputError, TooLargeError
@@ -32,6 +33,8 @@ def test_two_fields_may_be_hours_or_minutes():
         ("time (mm:ss)", ["0:50", "1:00", "1:10"], 50, 10),
         ("time (mm:ss)", ["99:50", "100:00", "100:10"], 5990, 10),
         ("time (hh:mm)", ["0:50", "1:00", "1:10"], 3000, 600),
+        ("time", ["09:30", "09:31", "09:32"], 34_200, 60),
+        ("hora", ["00:00", "01:00"], 0, 3600),
         ("time of day", ["09:00", "09:15"], 32_400, 900),
         ("time", written("%H:%M", "2024-01-01", 96, minutes=15), 0, 900),
         ("time", [f"{hour}:00" for hour in range(1, 25)], 3600, 3600),
@@ -164,9 +167,9 @@ def test_dates_of_unknown_digits_are_no_count(pattern):
         series(timed(written(pattern, "2024-01-15", 30, days=days), header="date,x"))
 
 
-@pytest.mark.parametrize("pattern", ["31/12/{}", "31-Dec-{}"])
-def test_year_ends_may_be_days_of_one_month(pattern):
-    text = timed([pattern.format(year) for year in range(10, 20)])
+@pytest.mark.parametrize("years", [range(10, 20), [10, 15, 20]])
+def test_year_ends_may_be_days_of_one_month(years):
+    text = timed([f"31/12/{year}" for year in years])
     with pytest.raises(AmbiguityError, match="date_order"):
         series(text)
     assert series(text, date_order="dmy").time.start == "2010-12-31T00:00:00"
@@ -191,3 +194,69 @@ def test_a_sunrise_is_not_the_time_of_a_year():
     rows = [f"{2000 + year},06:3{year % 3}" for year in range(9)]
     found = series(timed(rows, header="year,sunrise,x"))
     assert (found.channels, found.time.start, found.time.step) == (("x",), 2000, 1)
+
+
+@pytest.mark.parametrize(("every", "months"), [("MS", 1), ("QS", 3), ("YS", 12), ("3YS", 36)])
+@pytest.mark.parametrize("pattern", ["%d-%b-%y", "%d %b %y"])
+def test_a_day_comes_before_a_named_month(pattern, every, months):
+    time = series(timed(pd.date_range("2005", "2020", freq=every).strftime(pattern))).time
+    assert (time.start[:10], time.step, time.unit) == ("2005-01-01", months, "month")
+
+
+@pytest.mark.parametrize(("pattern", "order"), [("%y-%m-%d", "ymd"), ("%d/%m/%y", "dmy")])
+def test_months_with_short_years_are_not_days_of_2001(pattern, order):
+    text = timed(pd.date_range("2010", periods=40, freq="MS").strftime(pattern))
+    with pytest.raises(AmbiguityError) as raised:
+        series(text)
+    assert order in raised.value.choices
+    assert series(text, date_order=order).time.start[:10] == "2010-01-01"
+
+
+def test_named_months_sorted_as_text_are_not_years():
+    with pytest.raises(AmbiguityError, match="date_order"):
+        series(timed(sorted(written("%d-%b-%y", "2021-01-13", 20, days=1))))
+
+
+@pytest.mark.parametrize("days", [1, 7])
+def test_dates_may_be_sorted_as_text(days):
+    time = series(timed(sorted(written("%d/%m/%y", "2023-01-01", 364 // days, days=days)))).time
+    assert (time.start[:10], time.step) == ("2023-01-01", days * 86_400)
+
+
+def test_a_day_that_does_not_exist_is_no_year():
+    days = written("%d-%b-%y", "2023-01-01", 365, days=1)
+    with pytest.raises(InputError, match="31-Apr-23"):
+        series(timed([*days[:120], "31-Apr-23", *days[120:]]))
+
+
+def test_one_month_of_each_year():
+    assert series(timed(["Dec-97", "Dec-98", "Dec-99"])).time.start[:10] == "1997-12-01"
+    time = series(timed(["Dec-10", "Dec-11", "Dec-12"]), date_order="dmy").time
+    assert (time.start[:10], time.step) == ("2010-12-01", 12)
+
+
+def test_seconds_as_the_unit_leave_a_clock_as_it_is():
+    assert series(timed(["23:00", "23:30", "00:00"]), time_unit="s").time.step == 1800
+
+
+def test_day_numbers_start_again_in_a_long_table():
+    rows = [f"{site},{738_000 + day}" for site in "ab" for day in range(200) if day != 7]
+    assert series(timed(rows, header="site,date,x")).missing == (1, 1)
+
+
+def test_gaps_that_only_resemble_a_calendar():
+    assert series(timed([1981, 1982, 1983, 1984, 1991, 1992], header="year,x")).missing == (6,)
+    assert series(timed([*range(60), *range(100, 150)], header="time (s),x")).missing == (40,)
+
+
+@pytest.mark.parametrize(
+    ("header", "others"), [("stamp,t,x", [20.5, 19.1, 22.7]), ("clock,epoch,x", [1, 2, 3])]
+)
+def test_a_clock_stays_the_time_beside_other_numbers(header, others):
+    rows = [f"08:0{minute}:00,{other}" for minute, other in enumerate(others)]
+    assert series(timed(rows, header=header)).time.step == 60
+
+
+def test_hours_of_a_few_days_are_not_one_day_of_each_year():
+    time = series(timed(written("%y-%m-%d %H:%M", "2024-01-13", 99, hours=1))).time
+    assert (time.start[:10], time.step) == ("2024-01-13", 3600)

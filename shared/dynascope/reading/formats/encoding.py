@@ -8,8 +8,9 @@ from dynascope.errors import InputError
 from dynascope.reading.context import Context
 
 HEAD = 200_000  # the bytes by which a text is judged
+PADDING = b"\0\x1a"  # what loggers and DOS leave at the end of a file
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-_CONTROL = re.compile(r"[\x00-\x08\x10-\x19]")
+_CONTROL = re.compile(r"[\x00\x04-\x08\x10-\x19]")  # Instruments frame their lines with 1 to 3.
 
 
 def as_utf8(file: BinaryIO, context: Context, *, whole: bool = False) -> BinaryIO:

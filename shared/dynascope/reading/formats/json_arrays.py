@@ -69,7 +69,9 @@ def _numbers(items: bytes, context: Context) -> pl.Series | None:
     table = _cells(items.replace(b"null", b" ") if nulls else items, *ends, [pl.Float64] * width)
     if (len(table) * width, _null_count(table)) != (size, nulls):
         return None
-    return table.select(pl.concat_arr(pl.all())).to_series() if has_rows else table.to_series()
+    if not has_rows:
+        return table.to_series()
+    return table.fill_null(np.nan).select(pl.concat_arr(pl.all())).to_series()
 
 
 def _cells(text: bytes, row_end: str, cell_end: str, types: list[Any]) -> pl.DataFrame:
@@ -92,15 +94,19 @@ def _records(
     if not first or not all(isinstance(record, dict) for record in first) or not first[0]:
         return None
     schema = {name: _type_of([record.get(name) for record in first]) for name in first[0]}
-    if None in schema.values():
+    # polars would take `true` for 1.
+    if None in schema.values() or b"true" in content or b"false" in content:
         return None
-    context.require_shape(count(content, "{"), len(schema))
+    length = count(content, "{")
+    context.require_shape(length, len(schema))
     table = read(content, schema=schema)
     texts = sum(len(column) - column.null_count() for column in table if column.dtype == pl.String)
-    if count(content, '"') != 2 * (len(table) * len(schema) + texts):
+    if len(table) != length or count(content, '"') != 2 * (length * len(schema) + texts):
         return None
     nulls = _null_count(table)  # A field that is lacking is null too.
-    return None if nulls and nulls != content.count(b"null") else table.to_struct()
+    if nulls and nulls != content.count(b"null"):
+        return None
+    return table.with_columns(pl.col(pl.Float64).fill_null(np.nan)).to_struct()
 
 
 def _type_of(cells: list[Any]) -> type[pl.DataType] | None:

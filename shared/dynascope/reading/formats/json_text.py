@@ -11,6 +11,7 @@ import pydantic_core
 from dynascope.errors import InputError, TooLargeError
 from dynascope.reading.cells import kind_of
 from dynascope.reading.context import MOST_COLUMNS, Context
+from dynascope.reading.formats.encoding import PADDING
 from dynascope.reading.formats.json_arrays import count, parse_array, parse_lines
 
 # The quick parser holds the GIL, so it is given no more than a few hundredths of a second.
@@ -23,7 +24,7 @@ _ROWS_OPEN, _ROWS_CLOSE = re.compile(rb"\[\s*\["), re.compile(rb"\]\s*\]")
 
 def parse_json(file: BinaryIO, context: Context) -> Any:
     """Lists, dicts and values, with a polars column in the place of each long regular list."""
-    content = file.read().removeprefix(codecs.BOM_UTF8).strip()
+    content = file.read().removeprefix(codecs.BOM_UTF8).rstrip(PADDING).strip()
     context.note(format="json")
     end = content.find(b"\n")
     if end > 0 and re.fullmatch(rb"[\]}][\[{]", _around(content, end)):

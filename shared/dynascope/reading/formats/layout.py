@@ -78,7 +78,7 @@ def find_layout(rows: list[Row], context: Context) -> Layout:
 def body_table(body: pl.DataFrame, layout: Layout, first_row: int, context: Context) -> Table:
     """The rows from `layout.start` on, without empty rows, comments, repeated headers or footer."""
     kept = None
-    if _may_hold_other_rows(body):
+    if _may_hold_other_rows(body, layout):
         kept = np.flatnonzero(~body.select(_not_data(body, layout)).to_series().to_numpy())
         body = body[kept] if len(kept) < len(body) else body
     length = len(body) - _footer_length(body, layout.kinds, context)
@@ -238,9 +238,11 @@ def _after_header(
     return start
 
 
-def _may_hold_other_rows(body: pl.DataFrame) -> bool:
-    """A typed column with a value in every row shows that each row is data."""
-    return all(column.dtype == pl.String or column.has_nulls() for column in body)
+def _may_hold_other_rows(body: pl.DataFrame, layout: Layout) -> bool:
+    """Beside parsed numbers, a label such as `%idle` is no comment. A time after `#` is."""
+    is_text = [dtype == pl.String for dtype in body.dtypes]
+    starts_with_text_key = is_text[0] and _key(layout.kinds) == 0
+    return all(is_text) or starts_with_text_key or any(column.has_nulls() for column in body)
 
 
 def _not_data(body: pl.DataFrame, layout: Layout) -> pl.Expr:

@@ -15,14 +15,12 @@ from dynascope.errors import InputError
 from dynascope.reading.cells import CLOCK, DATE, ZONE, is_comment
 from dynascope.reading.context import Context
 from dynascope.reading.formats.delimiter import NAMES, ONE_COLUMN, find_delimiter
-from dynascope.reading.formats.encoding import HEAD
+from dynascope.reading.formats.encoding import HEAD, PADDING
 from dynascope.reading.formats.layout import Layout, Row, find_layout
-from dynascope.reading.formats.text_body import PADDING, Dialect, read_body
+from dynascope.reading.formats.text_body import Dialect, read_body
 from dynascope.reading.table import Table
 
 _HEAD_LINES = 1_000
-_FEW_LINES = 200
-_WORDY_LINE = re.compile(r'\n(?![ "-]*\d)')
 _LONGEST_LINE = 1_000_000
 _BLOCK = 1 << 20
 _TIME_PARTS = [f"(?im)(^| )({part})( |$)" for part in (DATE, f"{CLOCK}(?: ?{ZONE})?")]
@@ -59,9 +57,7 @@ def _head(file: BinaryIO) -> list[str]:
     text = head.rstrip(PADDING).decode(errors="replace").replace("\ufeff", "")
     lines = text.removesuffix("\n").split("\n")
     comments = next((i for i, line in enumerate(lines) if line.strip() and not is_comment(line)), 0)
-    # Where the table plainly starts early, a few of its rows show as much as many.
-    is_plain = not _WORDY_LINE.search("\n".join(lines[_FEW_LINES // 5 : _HEAD_LINES]))
-    return lines[: comments + (_FEW_LINES if is_plain else _HEAD_LINES)]
+    return lines[: comments + _HEAD_LINES]
 
 
 def _single_row(lines: list[str], delimiter: str) -> bytes | None:

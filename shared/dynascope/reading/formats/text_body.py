@@ -12,13 +12,12 @@ import polars as pl
 
 from dynascope.errors import InputError
 from dynascope.reading.context import Context
-from dynascope.reading.formats.encoding import as_utf8
+from dynascope.reading.formats.encoding import PADDING, as_utf8
 from dynascope.reading.formats.layout import Layout, Row, body_table
 from dynascope.reading.names import quoted
 from dynascope.reading.table import Table
 from dynascope.reading.timing.dates import iso_parser
 
-PADDING = b"\0\x1a"  # what loggers and DOS leave at the end of a file
 _BLOCK = 1 << 20
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -103,7 +102,7 @@ def _text_body(file: BinaryIO, dialect: Dialect, layout: Layout, context: Contex
             f'{dialect.delimiter} "'.encode(), f'{dialect.delimiter}"'.encode()
         )
         if len(layout.kinds) == 1:
-            content = content.replace(b'""\n', b"nan\n")
+            content = content.replace(b"\r\n", b"\n").replace(b'""\n', b"nan\n")
     scan = partial(
         _scan,
         io.BytesIO(content),

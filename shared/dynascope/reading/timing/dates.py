@@ -19,6 +19,7 @@ from dynascope.reading.context import Context
 from dynascope.reading.names import quoted
 from dynascope.reading.options import AmbiguityError
 from dynascope.reading.table import Table, sample_of
+from dynascope.reading.timing.spacing import is_dense
 from dynascope.time_axis import MICROSECONDS
 
 HOUR = 3_600 * MICROSECONDS
@@ -27,6 +28,7 @@ _MOST_FORMATS = 16
 _LONG = 1_000
 _WHOLE_HOUR = r"(?i)(\dT\d\d|\d \d\d?)( ?[ap]m|Z|)$"
 _MONTH_ALONE = re.compile(r"[A-Za-z]+\W+\d\d$")
+_DAY_AND_NAMED_MONTH = re.compile(r"\d\d\W[A-Za-z]+\W\d\d")
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
 _ZONE_HOURS |= {"eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8}
@@ -49,20 +51,23 @@ class _UnreadableError(Exception):
 def parse_dates(texts: pl.Series, table: Table, context: Context) -> Readings:
     """Read every cell with one order of day, month and year."""
     texts = _tidied(texts)
-    _require_year(texts, table)
+    if context.options.date_order != "dmy":
+        _require_year(texts, table)
+    orders = _possible_orders(texts, context)
     readings, failures = {}, []
-    for order in _fitting(_possible_orders(texts, context), texts):
+    for order in _fitting(orders, texts):
         try:
             readings[order] = _parse(texts, order)
         except _UnreadableError as error:
             failures.append(error.index)
+    if len(orders) > 1:
+        readings = _likeliest(readings, texts[0])
     if not readings:
-        index = max(failures)
+        index = max(failures, default=0)
         raise InputError(
             f"The text {quoted(texts[index] or '')} in {table.place(texts, index)} is not a time "
             "like the others. Mend it, or set `date_order`, `time_column` or `time_column=none`."
         )
-    readings = _likeliest(readings, texts[0])
     (order, reading), *others = readings.items()
     for other_order, other in others:
         if not np.array_equal(reading.clock, other.clock):
@@ -131,13 +136,14 @@ def _require_year(texts: pl.Series, table: Table) -> None:
         return
     cells = texts.head(1_000).unique(maintain_order=True)
     months = len(cells.str.head(3).rle())
-    if len(cells) > 1 and 2 * months <= len(cells) + 1:
+    could_be_days = cells.str.tail(2).is_between(pl.lit("01"), pl.lit("31")).all()
+    if could_be_days and len(cells) > 1 and 2 * months <= len(cells) + 1:
         raise AmbiguityError(
             f"The time {quoted(texts[0])} in {table.place(texts, 0)} may be a month of a year, or "
-            "a day without its year. Write years in full, or set `time_column=none` to take the "
-            "rows in order.",
-            "time_column",
-            ["none"],
+            "a day without its year. Set `date_order=dmy` if it ends in a year, or "
+            "`time_column=none` to take the rows in order.",
+            "date_order",
+            ["dmy"],
         )
 
 
@@ -160,7 +166,7 @@ def _possible_orders(texts: pl.Series, context: Context) -> list[str]:
         return ["ymd"]
     if context.options.date_order:
         return [context.options.date_order]
-    if re.fullmatch(r"\d\d\W[A-Za-z]+\W\d\d", date):
+    if _DAY_AND_NAMED_MONTH.fullmatch(date):
         return ["dmy", "ymd"]
     if not re.fullmatch(r"\d+\D\d+\D\d+", date):
         return ["mdy" if date[:1].isalpha() else "dmy"]
@@ -170,22 +176,35 @@ def _possible_orders(texts: pl.Series, context: Context) -> list[str]:
 
 
 def _likeliest(readings: dict[str, Readings], example: str) -> dict[str, Readings]:
-    """Drop the readings that nobody means, such as one whose year jumps about from day to day."""
+    """Drop the readings that nobody means, such as one whose days jump back and forth."""
     if re.match(r"\d+\.", example) and "dmy" in readings:
         readings.pop("mdy", None)
-    if "ymd" not in readings or len(readings) == 1:
+    if "ymd" not in readings:
         return readings
-    years = {
-        order: np.diff(found.clock.view("M8[us]").astype("M8[Y]").view(np.int64))
+    days = {o: pl.Series(r.clock // DAY).unique(maintain_order=True) for o, r in readings.items()}
+    in_order = [o for o in days if days[o].is_sorted() or days[o].is_sorted(descending=True)]
+    if _DAY_AND_NAMED_MONTH.match(example):
+        orderly = in_order if in_order == ["ymd"] else ["dmy"]
+    else:  # Rows sorted as text are out of order, but still fill their days.
+        orderly = [order for order in days if order in in_order or is_dense(days[order])]
+    if orderly and "ymd" not in orderly:
+        return {order: found for order, found in readings.items() if order != "ymd"}
+    likely = _fewest_new_years(readings)
+    if orderly == ["ymd"]:
+        likely += orderly
+    elif len(likely) > 1 and "-" not in example[:3]:
+        likely = [order for order in likely if order != "ymd"]
+    elif likely == ["ymd"] and not np.ptp(readings["ymd"].clock % DAY):
+        likely += in_order  # 31/12/10 and 31/12/11 may be two days of 2031, or two year ends.
+    return {order: readings[order] for order in likely}
+
+
+def _fewest_new_years(readings: dict[str, Readings]) -> list[str]:
+    changes = {
+        order: np.count_nonzero(np.diff(found.clock.view("M8[us]").astype("M8[Y]")))
         for order, found in readings.items()
     }
-    changes = {order: np.count_nonzero(steps) for order, steps in years.items()}
-    likely = [order for order in readings if changes[order] == min(changes.values())]
-    if len(likely) > 1 and not re.match(r"\d+-\d", example):
-        likely = [order for order in likely if order != "ymd"]
-    elif likely == ["ymd"]:  # 31/12/10 and 31/12/11 may be two days of 2031, or two year ends.
-        likely += [o for o, steps in years.items() if o != "ymd" and set(steps) in ({1}, {-1})]
-    return {order: readings[order] for order in likely}
+    return [order for order in readings if changes[order] == min(changes.values())]
 
 
 def _parse(texts: pl.Series, order: str) -> Readings:

@@ -21,8 +21,10 @@ DURATION = r"^(\d{1,5}) days?,? (\d\d?:.*)"
 _TWO_FIELDS = r"^\s*(\d{1,4}):([0-5]\d(?:[.,]\d+)?)\s*$"
 _MILLISECONDS = r"^(\d+:\d\d):(\d{3})$"
 _HOUR_WORDS = frozenset(
-    {"h", "hh", "hhmm", "hr", "hour", "hours", "day", "clock", "uhrzeit", "utc"}
+    {"h", "hh", "hhmm", "hr", "hour", "hours", "day", "clock", "local", "utc"}
+    | {"uhrzeit", "heure", "hora"}
 )
+_MORNING = 5
 _MINUTE_WORDS = frozenset({"ss", "mmss", "sec"})
 
 
@@ -58,7 +60,7 @@ def time_of_day(column: pl.Series, table: Table, context: Context) -> NDArray[np
     clock = column.cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01] ", "")
     days = clock.str.extract(DURATION).cast(pl.Int64).fill_null(0).to_numpy()
     clock = clock.str.replace(DURATION, "$2").str.replace(r"^(\d\d?:\d\d\.\d+)$", "00:$1")
-    if _unit_in_name(column.name) == "min":
+    if unit_in_name(column.name) == "min":
         clock = clock.str.replace(_TWO_FIELDS, "0:$1:$2")
     hours = clock.str.extract(r"^(\d+):").cast(pl.Int16, strict=False).fill_null(0)
     if (hours > 24).any():  # A duration, as a spreadsheet shows it.
@@ -87,8 +89,9 @@ def _from_two_fields(column: pl.Series, table: Table, context: Context) -> NDArr
     """Seconds from `09:30`, which may be hours and minutes, or minutes and seconds."""
     fields = column.str.replace(",", ".").str.extract_groups(_TWO_FIELDS).struct.unnest()
     large, small = fields.cast(pl.Float64).to_numpy().T
-    unit = context.options.time_unit or _evident_unit(column, large + small / 60)
-    if unit not in ("h", "min"):
+    given = context.options.time_unit
+    unit = given if given in ("h", "min") else _evident_unit(column, large + small / 60)
+    if unit is None:
         raise AmbiguityError(
             f"The time {quoted(column[0])} in {table.place(column, 0)} may be hours and minutes, "
             "or minutes and seconds. Set `time_unit=h` or `time_unit=min` for its first part.",
@@ -104,19 +107,21 @@ def _from_two_fields(column: pl.Series, table: Table, context: Context) -> NDArr
 
 
 def _evident_unit(column: pl.Series, counts: NDArray[np.float64]) -> str | None:
-    """Go by decimals, which only seconds have, by the name, and by where the count ends."""
+    """Go by decimals, which only seconds have, by the name, and by where the count runs."""
     if column.str.contains("[.,]").any():
         return "min"
-    if named := _unit_in_name(column.name):
+    if named := unit_in_name(column.name):
         return named
     longest_step, top = np.abs(np.diff(counts)).max(initial=0), counts.max()
+    if counts.min() >= _MORNING and top <= 24:  # A stopwatch would start near zero.
+        return "h"
     if longest_step > max(top / 2, 12):
         return "h" if 18 <= top < 25 else "min" if 45 <= top < 61 else None
     is_whole_day = top <= 24 and max(counts.min(), 24 - top) < 1.01 * longest_step
     return "h" if is_whole_day else None
 
 
-def _unit_in_name(name: str) -> str | None:
+def unit_in_name(name: str) -> str | None:
     said = set(words(name))
     return "h" if said & _HOUR_WORDS else "min" if said & _MINUTE_WORDS else None
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dynascope.reading.cells import words
 from dynascope.reading.context import Context
 from dynascope.reading.options import AmbiguityError
+from dynascope.reading.timing.spacing import exact_grid, is_dense
 from dynascope.reading.timing.times import Times
 
 _YEAR_AND_PART = r"^(\d{4})[-/](\d\d?)$"
@@ -45,17 +46,22 @@ def with_weeks_marked(column: pl.Series) -> pl.Series:
 
 def require_plain_count(times: Times, name: str, context: Context) -> None:
     """Refuse numbers such as 958, 959, 1000. Taken as a count, each carry would be a gap."""
-    if context.options.kind == "events":
+    if context.options.kind == "events" or times.unit not in (None, "year", "h", "min"):
         return
     values = times.values[:10_000]
     gaps = np.diff(values, prepend=values[0])
     is_named_date = {"date", "datum"} & set(words(name)) and not 1_000 < values[0] < 2_200
-    if is_named_date and gaps.min() < 0 < gaps.max():
+    if is_named_date and gaps.min() < 0 < gaps.max() and not _counts_days(values):
         raise _no_count(f"The dates in column {name!r} are numbers that do not run in order")
     for scale in (1, 10, 100, 1_000):  # 9.58 and 2024.4 are written so too.
         if (np.abs(scale * values - np.rint(scale * values)) < 1e-6).all():
             _require_no_carries(np.unique(np.rint(scale * values)), scale, name)
             break
+
+
+def _counts_days(values: NDArray[np.float64]) -> bool:
+    """A long table's day numbers start again with each series, but lie on one grid."""
+    return is_dense(values) and exact_grid(np.unique(values)) is not None
 
 
 def _require_no_carries(numbers: NDArray[np.float64], scale: int, name: str) -> None:
@@ -69,7 +75,8 @@ def _require_no_carries(numbers: NDArray[np.float64], scale: int, name: str) -> 
         carries = np.flatnonzero(np.diff(upper))
         cycles = lower[carries] + step - lower[carries + 1] + first - 1
         fits = first <= lower.min() and lower.max() <= max(lasts) and room >= scale
-        if fits and len(carries) and np.isin(cycles, lasts).mean() > 0.5:
+        has_year = room > 10 or upper[0] >= 1_000
+        if fits and has_year and len(carries) and np.isin(cycles, lasts).mean() > 0.5:
             before, after = numbers[carries[0] : carries[0] + 2] / scale
             raise _no_count(
                 f"The times in column {name!r} jump from {before:.12g} to {after:.12g}, as if "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _BLOCK = 1 << 15
 _LEAST_SHARE_OF_SINGLE_STEPS = 0.25
@@ -51,6 +51,12 @@ def quantile(gaps: NDArray[Any], share: float) -> float:
     if np.count_nonzero(gaps == (least := gaps.min())) > rank:
         return float(least)
     return float(np.partition(gaps, rank)[rank])
+
+
+def is_dense(times: ArrayLike) -> bool:
+    """Whether times in any order take most of the places that their shortest gap leaves."""
+    gaps = np.diff(np.unique(times))
+    return not len(gaps) or bool(gaps.mean() < 2 * gaps.min())
 
 
 def exact_grid(times: NDArray[Any]) -> Grid | None:

@@ -20,6 +20,7 @@ from dynascope.reading.timing.day_times import (
     elapsed_times,
     require_whole_day,
     time_of_day,
+    unit_in_name,
 )
 from dynascope.reading.timing.periods import fiscal_years, require_plain_count, with_weeks_marked
 from dynascope.reading.timing.times import (
@@ -59,7 +60,7 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
         if chosen is not None and len(parts) == 3:
             times, used = _with_time_of_day(times, used, free, table, context)
         return times, used
-    if lacks_date and chosen is not None and not name_rank(chosen.name):
+    if lacks_date and chosen is not None and not _is_clock_name(chosen.name):
         chosen = next((column for column in free if _is_named_count(column, context)), chosen)
     if chosen is None and (chosen := _number_column(free, table, context)) is None:
         _refuse_unknown_times(free, table, context)
@@ -75,10 +76,17 @@ def find_times(table: Table, context: Context) -> tuple[Times | None, list[str]]
     return times, used
 
 
+def _is_clock_name(name: str) -> bool:
+    return bool(name_rank(name) or unit_in_name(name))
+
+
 def _is_named_count(column: pl.Series, context: Context) -> bool:
     """Beside such a column, a pace or a sunrise is not the rows' time."""
     is_named = column.name == "t" or name_rank(column.name) == _CERTAIN
-    return is_named and holds_numbers(column, context) and column.head(1_000).is_unique().all()
+    if not (is_named and holds_numbers(column, context)):
+        return False
+    gaps = column.head(1_000).cast(pl.Float64, strict=False).diff()
+    return (gaps > 0).all() or (gaps < 0).all()
 
 
 def _from_column(column: pl.Series, table: Table, context: Context) -> Times:
