@@ -28,6 +28,12 @@ def standardised(row: Floats) -> Floats:
     return (row - mean) / math.sqrt(variance or 1.0)
 
 
+def present_means(values: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
+    """`np.nanmean`, without its warning where there are only holes."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(values, axis) / (~np.isnan(values)).sum(axis))
+
+
 def pooled(rows: FloatRows, size: int) -> FloatRows:
     """The mean of each whole block of `size` samples; a hole where a block has no value."""
     return rows if size == 1 else np.array([block_means(row, size) for row in rows])

@@ -14,6 +14,7 @@ from dynascope.characteristics.pacf import partial_autocorrelation
 from dynascope.errors import InputError
 from dynascope.ordinal.entropy import entropy_and_complexity
 from dynascope.series import Series
+from dynascope.smoothing import present_means
 from dynascope.tensor.fidelity import (
     ChannelFidelity,
     Comparison,
@@ -79,10 +80,7 @@ class Yardstick:
     def forecast_errors(self, origins: Times, guesses: Matrix) -> Floats:
         """Root mean square errors by step ahead, in standard deviations."""
         truth = self.split.ahead(origins, STEPS_AHEAD)[..., self.channel]
-        squares = ((truth - guesses) / self._spread) ** 2
-        known = (~np.isnan(squares)).sum(axis=0)
-        errors: Floats = np.sqrt(np.nansum(squares, axis=0) / np.where(known, known, np.nan))
-        return errors
+        return np.sqrt(present_means(((truth - guesses) / self._spread) ** 2, axis=0))
 
     def with_baselines(self, model: Floats, origins: Times, season: int | None) -> ForecastErrors:
         steps, seasonal = np.arange(STEPS_AHEAD), None

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from dynascope.arrays import FloatRows
+from dynascope.smoothing import present_means
 from dynascope.tensor.grid import complete
 from dynascope.tensor.maps.cell_maps import CellMaps, scaled
 from dynascope.tensor.maps.season import Season
@@ -52,7 +53,8 @@ def _seasonal_paths(
         course = season.at(times, shapes[own, np.newaxis], shifts[own, np.newaxis])
         past = data.T[times[:, :lookback].clip(0)] - course[:, :lookback]
         past[times[:, :lookback] < 0] = np.nan
-        level = _level_beyond(past, maps)
+        # The series may have drifted since its shapes were taken.
+        level = np.nan_to_num(present_means(past, axis=1))[:, np.newaxis]
         past -= level
         # The pasts are laid end to end, and a hole must not be filled from another's.
         past[:, : maps.memory] = np.nan_to_num(past[:, : maps.memory])
@@ -60,10 +62,3 @@ def _seasonal_paths(
         ahead = _paths(maps, mended, lookback * np.arange(1, own.size + 1), shocks)
         paths.append(ahead + (course[:, lookback:] + level)[:, np.newaxis])
     return np.concatenate(paths)
-
-
-def _level_beyond(past: Matrices, maps: CellMaps) -> Matrices:
-    """Each past's mean departure. The series may have drifted since its shapes were taken."""
-    present = np.maximum((~np.isnan(past)).sum(axis=1, keepdims=True), 1)
-    level: Matrices = np.nansum(past, axis=1, keepdims=True) / present
-    return level
