@@ -8,6 +8,7 @@ import scipy
 from dynascope.arrays import Floats, for_kernels
 from dynascope.fourier import total_power
 from dynascope.kernel import reordering_kernel
+from dynascope.mending import bridged
 
 # Up to this many lags, direct sums are faster than a Fourier transform.
 MOST_DIRECT_LAGS = 128
@@ -27,9 +28,8 @@ def mean_autocorrelation(rows: Sequence[Floats], max_lag: int) -> Floats:
     curve = _fourier_products(rows, length, max_lag)
     if any(np.isnan(row).any() for row in rows):
         pairs = np.rint(_fourier_products((1.0 - np.isnan(row) for row in rows), length, max_lag))
-        known = pairs > 0
         curve *= (length - lags) / np.maximum(pairs, 1)
-        curve = curve if known.all() else np.interp(lags, lags[known], curve[known])
+        curve = bridged(curve, pairs == 0)
     return curve / (curve[0] or 1.0)
 
 

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from dynascope.arrays import Floats
 from dynascope.errors import InputError, TooLargeError, explain
+from dynascope.mending import bridged
 from dynascope.parameters import Auto, Options
 from dynascope.seasons import find_season, without_season, without_trend
 from dynascope.series import Series, as_series
@@ -227,11 +228,3 @@ def _with_rows(series: Series, changed: Iterable[Floats]) -> Series:
         if np.fmax.reduce(row) - least <= noise:
             row[~np.isnan(row)] = least if abs(least) > noise else 0.0
     return replace(series, data=rows, kind="samples")
-
-
-def bridged(row: Floats) -> Floats:
-    """`row` with straight lines across its holes, for a filter to run through."""
-    holes = np.isnan(row)
-    if holes.all() or not holes.any():
-        return row
-    return np.interp(np.arange(len(row)), np.flatnonzero(~holes), row[~holes])

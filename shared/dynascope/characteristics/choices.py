@@ -3,12 +3,14 @@
 import numpy as np
 
 from dynascope.arrays import Floats
+from dynascope.autocorrelation import autocorrelation
 from dynascope.characteristics.divergence import MOST_REFERENCES, diverging_pairs, follow
 from dynascope.characteristics.fitting import levelling_step
 from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
 from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, prepared
 from dynascope.characteristics.slipping import is_smooth
-from dynascope.embedding.lag import autocorrelation, choose_lag
+from dynascope.embedding.lag import choose_lag
+from dynascope.sampling import fullest_stretch as fullest_stretch
 
 MOST_STEPS = 100_000
 _TRIAL_STATES, _TRIAL_REFERENCES = 20_000, 300
@@ -78,23 +80,6 @@ def choose_steps(values: Floats, reconstruction: Reconstruction) -> int:
 def choose_references(steps: int) -> int:
     """Fewer states are followed when each has far to go."""
     return int(np.clip(1_000_000 // steps, 2_000, MOST_REFERENCES))
-
-
-def fullest_stretch(values: Floats, length: int) -> Floats:
-    """`length` samples in a row, from the first place where nearly the most of them change."""
-    start = fullest_start(values, length)
-    return values[start : start + length]
-
-
-def fullest_start(values: Floats, length: int) -> int:
-    """Where `fullest_stretch` begins. It avoids holes, and spells in which a sensor was stuck."""
-    if values.size <= length:
-        return 0
-    block = max(length // 8, 1)
-    changing = (values[1:] > values[:-1]) | (values[1:] < values[:-1])
-    by_block = [np.count_nonzero(changing[at : at + block]) for at in range(0, values.size, block)]
-    scores = np.convolve(by_block, np.ones(length // block), "valid")
-    return min(int(np.argmax(scores >= 0.9 * scores.max())) * block, values.size - length)
 
 
 def _is_map(values: Floats) -> bool:

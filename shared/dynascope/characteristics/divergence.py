@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
 from dynascope.characteristics.pairs import IDENTICAL, Pairs, Reconstruction, find_pairs, prepared
 from dynascope.kernel import kernel
-from dynascope.transforms import bridged
+from dynascope.mending import bridged
 
 Average = Literal["median", "mean"]
 MOST_REFERENCES = 10_000

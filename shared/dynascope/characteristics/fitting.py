@@ -7,7 +7,7 @@ was picked for being near. So every function here skips the first `renewal` step
 import numpy as np
 
 from dynascope.arrays import Floats
-from dynascope.transforms import bridged
+from dynascope.mending import bridged
 
 # A curve that rises less than this, in nats, is flat.
 FLAT = 0.25

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
+from dynascope.autocorrelation import autocorrelation
 from dynascope.characteristics.pairs import Pairs, Reconstruction, find_pairs
-from dynascope.embedding.lag import autocorrelation
-from dynascope.transforms import bridged
+from dynascope.mending import bridged
 
 NEIGHBOURS = 5
 FEWEST_FORECASTS = 30

@@ -7,7 +7,8 @@ import numpy as np
 
 from dynascope.arrays import Floats, IntegerRows, Integers
 from dynascope.embedding.neighbours import nearest_neighbours
-from dynascope.embedding.states import complete_times, delay_vectors, even_delays, spread_indices
+from dynascope.embedding.states import complete_times, delay_vectors, even_delays
+from dynascope.sampling import spread_indices
 
 MOST_STATES = 200_000
 # States closer than this many standard deviations differ by rounding alone.

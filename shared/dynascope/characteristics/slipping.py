@@ -7,11 +7,11 @@ own path, and they are as close as ever. Chaotic neighbours are not.
 import numpy as np
 
 from dynascope.arrays import Floats
+from dynascope.autocorrelation import autocorrelation
 from dynascope.characteristics.divergence import follow
 from dynascope.characteristics.pairs import IDENTICAL, Pairs, Reconstruction
-from dynascope.embedding.lag import autocorrelation
-from dynascope.embedding.states import spread_indices
-from dynascope.transforms import bridged
+from dynascope.mending import bridged
+from dynascope.sampling import spread_indices
 
 # A few pairs clear most chaos; it takes more to be sure of slipping.
 _FEW_PAIRS, _MANY_PAIRS = 200, 600

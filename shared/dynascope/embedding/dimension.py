@@ -10,13 +10,9 @@ import numpy as np
 from dynascope.arrays import Floats, Integers
 from dynascope.embedding.lag import choose_lag
 from dynascope.embedding.neighbours import nearest_states
-from dynascope.embedding.states import (
-    Metric,
-    complete_times,
-    even_delays,
-    spread_indices,
-    tamed,
-)
+from dynascope.embedding.states import Metric, complete_times, even_delays
+from dynascope.mending import tamed
+from dynascope.sampling import spread_indices
 
 MAX_DIMENSION = 10
 FEWEST_STATES, MOST_STATES = 10, 20_000

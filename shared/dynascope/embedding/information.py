@@ -5,9 +5,9 @@ import scipy
 from numpy.typing import NDArray
 
 from dynascope.arrays import Floats, IntegerRows
-from dynascope.embedding.states import tamed
 from dynascope.execution import parallel_map
 from dynascope.kernel import kernel
+from dynascope.mending import tamed
 
 _LAGS_IN_A_TASK = 64
 

@@ -7,8 +7,8 @@ import numpy as np
 from dynascope.arrays import Floats, Integers, for_kernels
 from dynascope.autocorrelation import MOST_DIRECT_LAGS, Centred
 from dynascope.autocorrelation import autocorrelation as autocorrelation
-from dynascope.embedding.states import tamed
 from dynascope.kernel import kernel, reordering_kernel
+from dynascope.mending import tamed
 
 LagRule = Literal["autocorrelation", "steepest_fall", "no_cycle"]
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, IntegerRows, Integers
-from dynascope.embedding.states import Metric, delay_vectors, spread_indices
+from dynascope.embedding.states import Metric, delay_vectors
 from dynascope.kernel import inner_kernel, kernel
+from dynascope.sampling import spread_indices
 
 _LEAF = 16
 # The columns of the table of nodes. A node's second child follows its first.

@@ -10,10 +10,10 @@ import numpy as np
 
 from dynascope.analysis import Cost
 from dynascope.arrays import Floats, Integers
-from dynascope.embedding.states import spread_indices
 from dynascope.ordinal.paths import SAMPLED_SOURCES
 from dynascope.ordinal.symbols import window_span
 from dynascope.parameters import Auto
+from dynascope.sampling import spread_indices
 from dynascope.series import Series
 
 # Up to this length, or this dimension, sampling would take longer than the network can.

@@ -4,16 +4,16 @@ import numpy as np
 from pydantic import Field
 
 from dynascope.arrays import Floats
-from dynascope.characteristics.choices import fullest_start
+from dynascope.autocorrelation import autocorrelation
 from dynascope.characteristics.pairs import prepared
-from dynascope.embedding.lag import autocorrelation
 from dynascope.execution import stage
 from dynascope.profile.stretch import averaged
 from dynascope.result import Part
+from dynascope.sampling import fullest_start
 from dynascope.seasons import without_trend
 from dynascope.series import Series
+from dynascope.smoothing import moments, without_drift
 from dynascope.spectrum import SpikeSpectrum, spike_spectrum
-from dynascope.spectrum.smoothing import moments, without_drift
 
 LONGEST_SEARCHED = 1_000_000
 _OVERVIEW, _SLOW = 100_000, 10_000

@@ -4,15 +4,15 @@ import numpy as np
 from pydantic import Field
 
 from dynascope.arrays import Floats
-from dynascope.characteristics.choices import fullest_stretch
 from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
 from dynascope.characteristics.lyapunov import forecast_horizons
 from dynascope.characteristics.pairs import Reconstruction, prepared
 from dynascope.errors import InputError
 from dynascope.execution import parallel_map
+from dynascope.mending import bridged
 from dynascope.result import Part
+from dynascope.sampling import fullest_stretch
 from dynascope.surrogates import Iaaft
-from dynascope.transforms import bridged
 
 SURROGATES = 19
 _LONGEST, _ROUNDS, _FORECASTS = 8_192, 20, 500

@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from dynascope.arrays import Floats
-from dynascope.characteristics.choices import fullest_start, quarter_cycle
+from dynascope.characteristics.choices import quarter_cycle
 from dynascope.result import Part
+from dynascope.sampling import fullest_start
 from dynascope.seasons import without_trend
 from dynascope.series import Series
-from dynascope.spectrum.smoothing import block_means, is_used_up, moments, pooled
+from dynascope.smoothing import block_means, is_used_up, moments, pooled
 
 Trend = Literal["rising", "falling", "curved"]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from dynascope.analysis import Cost
 from dynascope.arrays import Floats
-from dynascope.embedding.states import spread_indices
+from dynascope.sampling import spread_indices
 from dynascope.series import Series
 from dynascope.spectrum.settings import Settings
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.autocorrelation import mean_autocorrelation
+from dynascope.mending import bridged
 from dynascope.recurrence import tau_recurrence
 from dynascope.series import Series
 from dynascope.smoothing import standardised
@@ -35,7 +36,7 @@ def measure(series: Series, settings: Settings) -> Signal:
         return Signal(_autocorrelogram(series, options.lag_count(len(series))))
     found = tau_recurrence(series, options)
     pairs = found.pairs[options.theiler :]
-    return Signal(_bridged(found.rates[options.theiler :], pairs), pairs, found.rate)
+    return Signal(bridged(found.rates[options.theiler :], pairs == 0), pairs, found.rate)
 
 
 def surrogate_signals(
@@ -64,21 +65,13 @@ def _autocorrelogram(series: Series, lags: int) -> Floats:
     return curve
 
 
-def _bridged(rates: Floats, pairs: Integers) -> Floats:
-    """`rates`, with a straight line across the lags at which holes leave no pair."""
-    known = np.flatnonzero(pairs)
-    if len(known) in (0, len(rates)):
-        return rates
-    return np.interp(np.arange(len(rates)), known, rates[known])
-
-
 def _binomial_rates(
     pairs: Integers, rate: float, from_lag_zero: bool, rng: np.random.Generator
 ) -> Floats:
     rates = rng.binomial(pairs, rate) / np.maximum(pairs, 1)
     if from_lag_zero:
         rates[0] = 1.0
-    return _bridged(rates, pairs)
+    return bridged(rates, pairs == 0)
 
 
 def _shuffled(row: Floats, rngs: Generators) -> FloatRows:

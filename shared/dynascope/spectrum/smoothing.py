@@ -1,5 +1,5 @@
-"""The names of `dynascope.smoothing` that other folders import from here."""
+"""The names of `dynascope.smoothing` that `dynascope.change` imports from here."""
 
-from dynascope.smoothing import block_means, is_used_up, moments, pooled, without_drift
+from dynascope.smoothing import block_means, moments
 
-__all__ = ["block_means", "is_used_up", "moments", "pooled", "without_drift"]
+__all__ = ["block_means", "moments"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import Floats
-from dynascope.embedding.states import tamed
+from dynascope.mending import tamed
 from dynascope.seasons import without_trend
 from dynascope.series import Series
 from dynascope.smoothing import block_means, is_used_up, moments, slow_share, standardised

@@ -10,7 +10,7 @@ from nolitisea.lyapunov.lyap_r import lyap_r
 
 from dynascope import simulate
 from dynascope.characteristics import divergence
-from dynascope.characteristics.choices import fullest_start, quarter_cycle
+from dynascope.characteristics.choices import quarter_cycle
 from dynascope.characteristics.dimension import correlation_dimension
 from dynascope.characteristics.divergence import divergence_curve
 from dynascope.characteristics.entropies import entropy_rates
@@ -18,6 +18,7 @@ from dynascope.characteristics.exponent import Setting, choose_setting, largest_
 from dynascope.characteristics.fitting import choose_fit_range, slope
 from dynascope.characteristics.pacf import partial_autocorrelation
 from dynascope.characteristics.pairs import Reconstruction
+from dynascope.sampling import fullest_start
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from dynascope.embedding.neighbours import nearest_neighbours
-from dynascope.embedding.states import complete_times, delay_vectors, spread_indices
+from dynascope.embedding.states import complete_times, delay_vectors
+from dynascope.sampling import spread_indices
 
 
 @given(
