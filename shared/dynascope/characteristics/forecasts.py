@@ -8,6 +8,7 @@ from dynascope.arrays import FloatRows, Floats, Integers
 from dynascope.autocorrelation import autocorrelation
 from dynascope.characteristics.pairs import Pairs, Reconstruction, find_pairs
 from dynascope.mending import bridged
+from dynascope.smoothing import present_means
 
 NEIGHBOURS = 5
 FEWEST_FORECASTS = 30
@@ -69,10 +70,8 @@ def error_ratio(signal: Floats, reconstruction: Reconstruction, made: Forecasts)
 
 def _mean_sequels(signal: Floats, pairs: Pairs, offsets: Integers) -> FloatRows:
     sequels = signal[pairs.partners.T[:, :, np.newaxis] + offsets]
-    known = (pairs.partners.T >= 0)[:, :, np.newaxis] & ~np.isnan(sequels)
-    with np.errstate(invalid="ignore"):
-        means: FloatRows = np.where(known, sequels, 0.0).sum(axis=0) / known.sum(axis=0)
-    return means
+    sequels[pairs.partners.T < 0] = np.nan
+    return present_means(sequels, axis=0)
 
 
 def _recent_offsets(signal: Floats, reconstruction: Reconstruction, origins: Integers) -> Integers:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import Floats, IntegerRows, Integers
-from dynascope.embedding.neighbours import nearest_neighbours
-from dynascope.embedding.states import complete_times, delay_vectors, even_delays
+from dynascope.embedding.neighbours import nearest_states
+from dynascope.embedding.states import complete_times, even_delays
 from dynascope.sampling import spread_indices
+from dynascope.smoothing import moving_sums
 
 MOST_STATES = 200_000
 # States closer than this many standard deviations differ by rounding alone.
@@ -61,9 +62,9 @@ def prepared(values: Floats, smoothing: int) -> tuple[Floats, float]:
     if smoothing == 1:
         return scaled, spread
     if known is values:
-        return _moving_sums(scaled, smoothing) / smoothing, spread
-    means = _moving_sums(np.where(present, scaled, 0.0), smoothing) / smoothing
-    return np.where(_moving_sums(present, smoothing) == smoothing, means, np.nan), spread
+        return moving_sums(scaled, smoothing) / smoothing, spread
+    means = moving_sums(np.where(present, scaled, 0.0), smoothing) / smoothing
+    return np.where(moving_sums(present, smoothing) == smoothing, means, np.nan), spread
 
 
 def find_pairs(
@@ -79,20 +80,6 @@ def find_pairs(
     delays = reconstruction.delays
     times = complete_times(signal[: max(signal.size - ahead, 0)], delays)
     times = times[spread_indices(times.size, MOST_STATES)]
-    queries = spread_indices(times.size, references)
-    found = nearest_neighbours(
-        delay_vectors(signal, delays, times),
-        count=neighbours,
-        queries=queries if queries.size < times.size else None,
-        times=times,
-        theiler=reconstruction.theiler,
-        farther_than=farther_than,
-    ).indices
-    kept = found[:, 0] >= 0
-    return Pairs(times[queries[kept]], np.where(found < 0, -1, times[found])[kept])
-
-
-def _moving_sums(values: np.ndarray, width: int) -> Floats:
-    totals = np.zeros(values.size + 1)
-    np.cumsum(values, out=totals[1:])
-    return totals[width:] - totals[:-width]
+    rules = {"count": neighbours, "theiler": reconstruction.theiler, "farther_than": farther_than}
+    found, partners, _ = nearest_states(signal, delays, times, references, **rules)
+    return Pairs(found, partners)
