@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, Integers
+from dynascope.autocorrelation import autocorrelation
 from dynascope.change.histograms import central_range
-from dynascope.characteristics.choices import fullest_stretch
-from dynascope.embedding.lag import autocorrelation, choose_lag
-from dynascope.spectrum.smoothing import block_means, moments
+from dynascope.embedding.lag import choose_lag
+from dynascope.sampling import fullest_stretch
+from dynascope.smoothing import block_means, moments
 
 _FEWEST_CYCLES = 3
 _FEWEST_LOOSE_CYCLES = 12

@@ -12,7 +12,7 @@ import numpy as np
 
 from dynascope.arrays import FloatRows, Floats, IntegerRows
 from dynascope.change.cycle import Cycle
-from dynascope.spectrum.smoothing import block_means, moments
+from dynascope.smoothing import block_means, moments
 
 # A law is a cubic in this many past values, or in fewer where there is little to learn it from.
 _PAST, _SHORT_PAST, _WINDOWS_FOR_A_LONG_PAST = 5, 3, 200

@@ -10,7 +10,7 @@ from dynascope.characteristics.forecasts import error_ratio, neighbour_forecasts
 from dynascope.characteristics.pairs import IDENTICAL, Reconstruction, prepared
 from dynascope.characteristics.slipping import is_smooth
 from dynascope.embedding.lag import choose_lag
-from dynascope.sampling import fullest_stretch as fullest_stretch
+from dynascope.sampling import fullest_stretch
 
 MOST_STEPS = 100_000
 _TRIAL_STATES, _TRIAL_REFERENCES = 20_000, 300

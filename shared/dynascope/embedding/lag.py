@@ -6,7 +6,6 @@ import numpy as np
 
 from dynascope.arrays import Floats, Integers, for_kernels
 from dynascope.autocorrelation import MOST_DIRECT_LAGS, Centred
-from dynascope.autocorrelation import autocorrelation as autocorrelation
 from dynascope.kernel import kernel, reordering_kernel
 from dynascope.mending import tamed
 
