@@ -141,7 +141,8 @@ def regenerate(maps, habits, children, length, random):
         blocks, failures, size = [maps.start], 0, max(habits.block, maps.memory)
         spare = 200 + 2 * length // size
         while (len(blocks) - 1) * size < 2_000 + length:
-            block = walk(maps, children, blocks[-1], residuals(size))
+            nudge = random.normal(0, 1e-3) if failures else 0  # A noiseless map would fail alike.
+            block = walk(maps, children, blocks[-1] + nudge, residuals(size))
             if np.unique(block[:, 0] // 0.02).size >= 0.8 * habits.fewest_symbols or not spare:
                 blocks, failures = [*blocks, block], 0
             else:  # a false cycle: go back, and further each time

@@ -19,7 +19,7 @@ from dynascope.tensor import Model, tensor_fit, tensor_forecast, tensor_regenera
 from dynascope.transforms import transform
 from dynascope.windows import windowed
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DynascopeError",

@@ -1,6 +1,7 @@
 """Webhooks: where one may be sent, and how its delivery stands."""
 
 import base64
+import json
 import secrets
 from typing import TYPE_CHECKING, Literal
 
@@ -8,7 +9,6 @@ from pydantic import BaseModel, Field
 
 from dynascope.errors import InputError
 from dynascope.parameters import Options
-from dynascope_jobs.records import Record, encode
 from dynascope_jobs.settings import Settings
 
 if TYPE_CHECKING:
@@ -35,13 +35,13 @@ class Delivery(BaseModel):
     answer: str | None = Field(None, description="What the latest attempt met.")
 
 
-def webhook_fields(webhook: Webhook | None, settings: Settings) -> Record:
+def webhook_fields(webhook: Webhook | None, settings: Settings) -> dict[str, str]:
     """What the record of a job, batch or monitor keeps of its webhook."""
     if webhook is None:
         return {}
     allowed_url(webhook.url, settings)
     secret = webhook.secret or "whsec_" + base64.b64encode(secrets.token_bytes(24)).decode()
-    return {"webhook": encode({"url": webhook.url, "secret": secret})}
+    return {"webhook": json.dumps({"url": webhook.url, "secret": secret})}
 
 
 def allowed_url(text: str, settings: Settings) -> "httpx.URL":

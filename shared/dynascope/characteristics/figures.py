@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dynascope.characteristics.results import Characteristics
 
 
-_SINGULAR = {unit: unit[:-1] for unit in ("samples", "days", "months", "years", "time units")}
+_PLURALS = ("samples", "days", "business days", "months", "years", "time units")
 
 
 def overview(result: "Characteristics", figure: "Figure") -> None:
@@ -35,7 +35,7 @@ def divergence(lyapunov: Lyapunov, time: TimeAxis, figure: "Figure") -> None:
 def rate_scale(time: TimeAxis, steps: int) -> tuple[float, str]:
     """The size of a sample, and the words for a rate, in the unit that suits `steps` samples."""
     scale, unit = duration_scale(time, steps)
-    return scale, f"per {_SINGULAR.get(unit, unit)}"
+    return scale, f"per {unit[:-1] if unit in _PLURALS else unit}"
 
 
 def exponent_text(lyapunov: Lyapunov, time: TimeAxis) -> str:
