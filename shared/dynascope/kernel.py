@@ -28,8 +28,13 @@ def kernel(function: Function) -> Function:
 
 
 def reordering_kernel(function: Function) -> Function:
-    """Like `kernel`, but sums may be reordered so that they vectorise. NaN keeps its meaning."""
-    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
+    """Like `kernel`, but sums may be reordered so that they vectorise. NaN keeps its meaning.
+
+    The kernels that it calls are reordered too, so call those from no other kind.
+    """
+    # A callee that is not inlined exists twice, with its sums in two orders, and which of the two
+    # runs depends on whether the process compiled it or loaded it.
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
 
 
 def inner_kernel(function: Function) -> Function:

@@ -34,6 +34,14 @@ except ValueError as error:
     print(*error.args, sum(run.stats.cache_hits.values()))
 """
 
+FITTER = """
+import dynascope
+
+values = dynascope.simulate("henon", length=500).values
+fit = dynascope.tensor_fit(values, method="cell_maps", search="none", period=None, motifs=0)
+print(fit.model.law.coefficients.tolist())
+"""
+
 
 def test_a_change_in_an_imported_sibling_compiles_a_kernel_again(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
@@ -55,6 +63,13 @@ def test_a_cached_kernel_raises_what_its_callee_raises(tmp_path):
     (tmp_path / "raiser.py").write_text(RAISER)
     told = [subprocess.check_output([sys.executable, tmp_path / "raiser.py"]) for _ in range(2)]
     assert told == [b"too much 3.0 0\n", b"too much 3.0 1\n"]
+
+
+def test_the_process_that_compiles_gets_the_same_digits_as_those_after_it(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", FITTER]
+    first, second = (subprocess.check_output(command, env=environment) for _ in range(2))
+    assert first == second
 
 
 def test_every_cached_kernel_runs_without_the_compiler():

@@ -7,7 +7,7 @@ import scipy
 
 from dynascope.arrays import Floats
 from dynascope.execution import report_progress
-from dynascope.kernel import kernel, reordering_kernel
+from dynascope.kernel import reordering_kernel
 from dynascope.spectrum import algebra
 from dynascope.spectrum.combs import Combs, Decomposition, pearson
 
@@ -111,7 +111,7 @@ def _thresholded(
     return survivors, residual, steps, (above, up_to)
 
 
-@kernel
+@reordering_kernel
 def load_by_teeth(combs: Combs, values: Floats) -> None:
     """Load each comb with the sum of `values` at its teeth."""
     for j in range(len(combs.periods)):
