@@ -162,7 +162,9 @@ def tensor_fit(
 
     with stage(0.85, 1):
         law, habits = fitted(recipe)
-    model = Model(recipe.method, series.channels, series.time, law, habits, stretch)
+    # Only a linear map can follow a series far out of its range.
+    bounded = isinstance(law, Tensor) or not law.is_linear
+    model = Model(recipe.method, series.channels, series.time, law, habits, stretch, bounded)
     return Fit(
         model=model,
         size=model.size,

@@ -20,7 +20,8 @@ _LEVEL = 0.9
 _MARGIN = 0.5
 _HIGHEST_LEVEL = 0.99
 _FEWEST_TO_NARROW = 20
-_LEAST_STRETCH, _MOST_STRETCH = 0.1, 100
+_LEAST_STRETCH, _MOST_STRETCH = 0.1, 30
+_MOST_OVER_TYPICAL = 1.5
 _FITTED_SAMPLES = 250_000
 
 
@@ -43,14 +44,18 @@ def calibrate(
             return np.empty((0, CALIBRATED_STEPS, len(split.data)))
         return _needed(fitted, own, origins, seed)
 
-    needed = np.concatenate(parallel_map(needed_in, range(len(folds))))
-    if not needed.size:
-        return np.ones(needed.shape[1:])
+    by_fold = [own for own in parallel_map(needed_in, range(len(folds))) if own.size]
+    if not by_fold:
+        return np.ones((CALIBRATED_STEPS, len(split.data)))
+    needed = np.concatenate(by_fold)
     # Forecasts that overlap are not independent, so a series has few errors far ahead.
     known, steps = (~np.isnan(needed)).sum(axis=0), np.arange(1, CALIBRATED_STEPS + 1)
     independent = (split.held.sum() * len(folds) / steps)[:, np.newaxis]
     level = _LEVEL + _MARGIN * np.sqrt(_LEVEL * (1 - _LEVEL) / independent)
     stretch = upper_quantile(needed, level.clip(max=_HIGHEST_LEVEL), axis=0)
+    # A refit fails in a regime that only its own fold holds. The final fit sees that regime.
+    each = np.stack([upper_quantile(own, _LEVEL, axis=0) for own in by_fold])
+    stretch = np.minimum(stretch, _MOST_OVER_TYPICAL * upper_quantile(each, 0.5, axis=0))
     least = np.where(known < _FEWEST_TO_NARROW, 1, _LEAST_STRETCH)
     stretch = np.minimum(np.fmax(stretch, least), _MOST_STRETCH)
     # Neighbouring steps need much the same, and differ mostly by the luck of the paths' draws.

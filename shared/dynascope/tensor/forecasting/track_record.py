@@ -17,6 +17,7 @@ _CHECKED_LEVEL = 0.9
 _TOO_MANY_MISSES = 6
 _CLEARLY_BETTER = 0.5
 _MOST_WIDENING = 1e6
+_ROOM = 0.25  # how far a bounded interval may pass the range, as a share of it
 
 
 class TrackRecord(NamedTuple):
@@ -26,18 +27,29 @@ class TrackRecord(NamedTuple):
     outdone: NDArray[np.bool]  # they failed, and the last value did far better
     last: Matrix
     moves: Matrices  # also by check: the size of each step of the series
+    low: Matrix  # the range of the training series and the checks; infinite if not bounded
+    high: Matrix
 
     def applied_to(self, outlook: Outlook, level: float) -> Outlook:
         """Wider intervals where the model failed, and a random walk where that outdid it."""
         if not (self.widening > 1).any():
-            return outlook
+            return self._bounded(outlook)
         mean, lower, median, upper = outlook
         extra, last = self.widening[:, np.newaxis] - 1, self.last[:, np.newaxis]
         lower, upper = lower - extra * (median - lower), upper + extra * (upper - median)
+        _, lower, _, upper = self._bounded(Outlook(mean, lower, median, upper))
         steps = np.arange(1, mean.shape[1] + 1)[:, np.newaxis]
         reach = upper_quantile(self.moves, level)[:, np.newaxis] * np.sqrt(steps)
         pairs = ((last, mean), (last - reach, lower), (last, median), (last + reach, upper))
         return Outlook(*(np.where(self.outdone[:, np.newaxis], *pair) for pair in pairs))
+
+    def _bounded(self, outlook: Outlook) -> Outlook:
+        """A factor found where the paths agree is far too large where they have spread out."""
+        mean, lower, median, upper = outlook
+        low = np.minimum(self.low[:, np.newaxis], mean)
+        high = np.maximum(self.high[:, np.newaxis], mean)
+        room = _ROOM * (high - low)
+        return Outlook(mean, np.maximum(lower, low - room), median, np.minimum(upper, high + room))
 
     def doubts(self) -> Iterator[str]:
         if failed := np.count_nonzero((self.widening > 1).any(axis=1)):
@@ -53,12 +65,16 @@ class TrackRecord(NamedTuple):
 def track_record(model: Model, data: FloatRows, origins: Times, seed: int) -> TrackRecord:
     """One-step forecasts of the `CHECKS` samples before each origin. Holes count as no miss."""
     times = (origins[:, np.newaxis] + np.arange(-CHECKS, 0)).clip(0)
-    truth = np.where(times[..., np.newaxis] < model.law.memory, np.nan, data.T[times])
+    recent = data.T[times]
+    span = (model.span.low, model.span.high) if model.bounded else (-np.inf, np.inf)
+    low = np.fmin(span[0], np.fmin.reduce(recent, axis=1))
+    high = np.fmax(span[1], np.fmax.reduce(recent, axis=1))
+    truth = np.where(times[..., np.newaxis] < model.law.memory, np.nan, recent)
     moves, last = np.abs(truth - data.T[times - 1]), truth[:, -1]
     truth = np.where(np.isnan(moves), np.nan, truth)
     checkable = ~np.isnan(truth).all(axis=2)
     if not checkable.any():
-        return TrackRecord(np.ones(last.shape), np.zeros(last.shape, bool), last, moves)
+        return TrackRecord(np.ones(last.shape), np.zeros(last.shape, bool), last, moves, low, high)
 
     distinct = np.unique(times[checkable])
     places = distinct.searchsorted(times).clip(max=distinct.size - 1)
@@ -69,4 +85,4 @@ def track_record(model: Model, data: FloatRows, origins: Times, seed: int) -> Tr
     widening = np.where(failed, upper_quantile(needed, _CHECKED_LEVEL).clip(1, _MOST_WIDENING), 1)
     misses = np.abs(truth - outlook.mean)
     better = upper_quantile(moves, 0.5) < _CLEARLY_BETTER * upper_quantile(misses, 0.5)
-    return TrackRecord(widening, failed & better & ~np.isnan(last), last, moves)
+    return TrackRecord(widening, failed & better & ~np.isnan(last), last, moves, low, high)

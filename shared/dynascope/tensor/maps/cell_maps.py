@@ -126,7 +126,7 @@ class CellMaps(Piece):
         # Paths lie side by side in memory, so that they are stepped together.
         shocks = shocks.transpose(1, 2, 0).copy()
         paths = np.empty((origins.size, *shocks.shape))
-        map_steps.branch(self.stepper, history, origins, shocks, paths)
+        map_steps.branch(self.stepper, history, np.ascontiguousarray(origins), shocks, paths)
         return paths.transpose(0, 3, 1, 2)
 
     def mended(self, rows: Matrix) -> Matrix:

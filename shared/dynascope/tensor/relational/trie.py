@@ -60,7 +60,7 @@ def build_trie(
         sums.append(summed)
         nodes = (levels[number] // (branches * alphabet))[nodes]
     owner, outcome_symbol = np.hstack(outcomes[::-1])
-    weight, *target_sums = np.hstack(sums[::-1])
+    weight, *target_sums = np.ascontiguousarray(np.hstack(sums[::-1]))
 
     branch = [level // alphabet + starts[n] * branches for n, level in enumerate(levels[1:])]
     probability = weight / np.bincount(owner, weight)[owner]

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import dynascope
+from dynascope import Model, archive
+
+
+def intervals(values, model, first):
+    """The widths of the 90% intervals from `first` on, and their coverage."""
+    origins = np.arange(first, values.size - 10, 3)
+    forecast = dynascope.tensor_forecast(values, model=model, origins=origins.tolist())
+    truth = values[origins[:, np.newaxis] + np.arange(10)]
+    covered = (forecast.lower <= truth) & (truth <= forecast.upper)
+    return forecast.upper - forecast.lower, covered.mean()
+
+
+@pytest.mark.parametrize("start", ["shifted", "warming up"])
+def test_one_odd_stretch_does_not_set_the_width(start):
+    times = np.arange(2_400)
+    values = np.sin(2 * np.pi * times / 24) + np.random.default_rng(0).normal(0, 0.1, times.size)
+    values += 5 * (times < 300) if start == "shifted" else -8 * np.exp(-times / 150)
+    widths, coverage = intervals(values, dynascope.tensor_fit(values[:2_000]).model, 2_000)
+    assert widths.mean() < 2 * 0.33  # the noise alone needs 0.33
+    assert coverage > 0.88
+
+
+@pytest.mark.parametrize("start", [0.21, 0.27, 0.33, 0.39])
+def test_a_short_clean_map_gets_narrow_intervals(start):
+    values = np.full(700, start)
+    for time in range(1, values.size):
+        values[time] = 3.99 * values[time - 1] * (1 - values[time - 1])
+    widths, coverage = intervals(values, dynascope.tensor_fit(values[:300]).model, 300)
+    assert widths.mean() < 0.4
+    assert widths.max() < 1.6
+    assert coverage > 0.7
+
+
+@pytest.fixture(scope="module")
+def roughened():
+    """A model of a calm series, and that series under heavy noise."""
+    values = dynascope.simulate("henon", length=2_000, noise=0.05).values
+    noise = np.random.default_rng(0).normal(0, 3 * values.std(), values.size)
+    return dynascope.tensor_fit(values[:1_000]).model, values + noise
+
+
+def test_widened_intervals_stay_near_the_range_of_the_series(roughened):
+    model, values = roughened
+    widths, coverage = intervals(values, model, 1_000)
+    assert widths.max() < 1.5 * np.ptp(values)
+    assert coverage > 0.88
+
+
+def test_a_model_stored_without_bounds_gains_none(roughened):
+    model, values = roughened
+    assert Model.from_bytes(model.to_bytes()).bounded
+    state = archive.unpack("model", 1, model.to_bytes())
+    del state["bounded"]
+    widths, _ = intervals(values, Model.from_bytes(archive.pack("model", 1, state)), 1_000)
+    assert widths.max() > 10 * np.ptp(values)
+
+
+def test_a_linear_map_is_not_bounded():
+    values = np.random.default_rng(0).normal(size=200).cumsum()
+    model = dynascope.tensor_fit(values, delays=[1], pattern_length=1, curved_inputs=0).model
+    assert not model.bounded
