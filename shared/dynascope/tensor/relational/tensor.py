@@ -97,7 +97,9 @@ class Tensor(Piece):
     def heaviest(self, count: int) -> Codes:
         """The indices of the `count` heaviest entries, heaviest first."""
         least = np.partition(self.weights, -count)[-count] if count < self.weights.size else 0
-        heavy = np.flatnonzero(self.weights >= least)
+        # Nearly all the entries of a sparse tensor tie, and need no sorting.
+        tied = np.flatnonzero(self.weights == least)[:count]
+        heavy = np.append(np.flatnonzero(self.weights > least), tied)
         return heavy[np.argsort(-self.weights[heavy], kind="stable")[:count]].astype(np.int32)
 
     def pruned(self, most_numbers: int) -> Self:
