@@ -122,8 +122,8 @@ def count_patterns(
 ) -> None:
     """Add the ordinal patterns that start between each two `bounds` to a row of `counts`.
 
-    Their columns begin at `offset`, in the order of `ordinal_codes`. A watch counts a few samples
-    at a time, for which calling that would cost many times the counting.
+    Their columns begin at `offset`, in the order of a network's codes. A watch may count only a few
+    samples, for which calling `code_batches` would cost many times the counting.
     """
     first, second, third, fourth = values, values[lag:], values[2 * lag :], values[3 * lag :]
     for block in range(len(bounds) - 1):

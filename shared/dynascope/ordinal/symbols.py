@@ -31,14 +31,8 @@ def window_span(dimension: int, lag: int) -> int:
     return (dimension - 1) * lag + 1
 
 
-def ordinal_codes(values: Floats, dimension: int, lag: int = 1) -> Integers:
-    """The code of every window, as int64. A series shorter than one window has none."""
-    batches = code_batches(values, dimension, lag)
-    return np.concatenate([np.empty(0, np.int64), *(batch.codes for batch in batches)])
-
-
 def code_batches(values: Floats, dimension: int, lag: int) -> Iterator[Batch]:
-    """The codes a stretch at a time, so that a long series needs no long array."""
+    """Every window's code, a stretch at a time, so that a long series needs no long array."""
     if not (2 <= dimension <= LARGEST_DIMENSION and lag >= 1):
         raise ValueError(f"There are no symbols of dimension {dimension} and lag {lag}.")
     overhang = window_span(dimension, lag) - 1

@@ -16,7 +16,7 @@ from dynascope.change.histograms import PATTERNS, SHAPES, Codebook, count_patter
 from dynascope.change.rarity import normal_score, rarity
 from dynascope.change.search import _partition
 from dynascope.change.waves import cosines, slow_waves
-from dynascope.ordinal.symbols import ordinal_codes
+from tests.library.ordinal.codes import ordinal_codes
 
 
 @pytest.fixture

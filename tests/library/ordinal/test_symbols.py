@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from dynascope import InputError
 from dynascope.ordinal.entropy import entropy_and_complexity, symbol_counts
-from dynascope.ordinal.symbols import HOLE, count_tied, ordinal_codes, symbols_of
+from dynascope.ordinal.symbols import HOLE, count_tied, symbols_of
 from dynascope.ordinal.tally import Tally
 from tests.library.ordinal import naive
+from tests.library.ordinal.codes import ordinal_codes
 
 tied_with_holes = st.lists(st.sampled_from([*range(12), np.nan]), max_size=80).map(
     lambda values: np.array(values, float)
