@@ -162,9 +162,7 @@ def tensor_fit(
 
     with stage(0.85, 1):
         law, habits = fitted(recipe)
-    # Only a linear map can follow a series far out of its range.
-    bounded = isinstance(law, Tensor) or not law.is_linear
-    model = Model(recipe.method, series.channels, series.time, law, habits, stretch, bounded)
+    model = Model(recipe.method, series.channels, series.time, law, habits, stretch)
     return Fit(
         model=model,
         size=model.size,

@@ -29,7 +29,6 @@ class Model(Stored):
     Attributes:
         law: What follows a given past: a relational tensor, or cell maps.
         stretch: By step ahead and channel, the factor that gave held-out intervals their coverage.
-        bounded: Whether intervals are kept near the range of the series.
     """
 
     stored_as: ClassVar[str] = "model"
@@ -41,10 +40,14 @@ class Model(Stored):
     law: Law
     habits: Habits
     stretch: Matrix = field(default_factory=lambda: np.ones((0, 0)))
-    bounded: bool = False
 
     def __repr__(self) -> str:
         return f"Model({self.method}, {self.size:,} numbers)"
+
+    @property
+    def bounded(self) -> bool:
+        """Whether intervals stay near the series' range, which only a linear map can leave."""
+        return isinstance(self.law, Tensor) or not self.law.is_linear
 
     @property
     def size(self) -> int:
@@ -114,7 +117,6 @@ class _State(Piece):
     law: Annotated[Law, Field(discriminator="family")]
     habits: Habits
     stretch: Matrix
-    bounded: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import dynascope
-from dynascope import Model, archive
 
 
 def intervals(values, model, first):
@@ -48,15 +47,6 @@ def test_widened_intervals_stay_near_the_range_of_the_series(roughened):
     widths, coverage = intervals(values, model, 1_000)
     assert widths.max() < 1.5 * np.ptp(values)
     assert coverage > 0.88
-
-
-def test_a_model_stored_without_bounds_gains_none(roughened):
-    model, values = roughened
-    assert Model.from_bytes(model.to_bytes()).bounded
-    state = archive.unpack("model", 1, model.to_bytes())
-    del state["bounded"]
-    widths, _ = intervals(values, Model.from_bytes(archive.pack("model", 1, state)), 1_000)
-    assert widths.max() > 10 * np.ptp(values)
 
 
 def test_a_linear_map_is_not_bounded():
