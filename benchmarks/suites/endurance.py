@@ -97,7 +97,7 @@ def listing(service):
                     pipeline.zadd(key("index", "job", "default"), {id: 0})
                 pipeline.execute()
         eventually(lambda: not store.info("persistence")["aof_rewrite_in_progress"])
-        times.append(min(median_milliseconds(partial(service.get, "/v1/jobs")) for _ in range(3)))
+        times.append(min(median_milliseconds(*[partial(service.get, "/v1/jobs")] * 3)))
     return f"{times[0]:.1f} ms with 1,000 stored, {times[1]:.1f} ms with 100,000"
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import httpx
@@ -39,13 +38,14 @@ def entries() -> Iterator[Race | Figure]:
         yield Figure("the command's warm start", partial(command_start, folder))
 
 
-def median_milliseconds(work, rounds=300):
-    times = []
-    for _ in range(rounds):
+def median_milliseconds(*works, rounds=300):
+    """They take turns, so that a slow spell of the disk falls on all alike."""
+    times = np.empty((rounds, len(works)))
+    for turn, index in np.ndindex(times.shape):
         began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return 1000 * median(times)
+        works[index]()
+        times[turn, index] = time.perf_counter() - began
+    return 1000 * np.median(times, axis=0)
 
 
 def tiny_job(service):
@@ -54,8 +54,7 @@ def tiny_job(service):
 
 
 def round_trip(service, folder):
-    ours, port = median_milliseconds(tiny_job(service)), free_port()
-    socket = folder / "bare" / "socket"
+    port, socket = free_port(), folder / "bare" / "socket"
     environment = {"BARE_REDIS_URL": f"redis+socket://{socket}", "PYTHONPATH": str(PROJECT)}
     redis = [redis_program(), "--port", "0", "--unixsocket", str(socket), *DURABILITY]
     worker = ["celery", "-A", "benchmarks.bare_service:queue", "worker", "--concurrency", "2"]
@@ -67,7 +66,7 @@ def round_trip(service, folder):
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as http,
     ):
         eventually(lambda: http.post("/jobs").is_success)
-        bare = median_milliseconds(lambda: http.post("/jobs").json())
+        ours, bare = median_milliseconds(tiny_job(service), lambda: http.post("/jobs").json())
     return f"{ours:.2f} ms: {ours / bare:.2f} times a bare FastAPI and Celery no-op's {bare:.2f} ms"
 
 
@@ -75,9 +74,9 @@ def stored_series(service, analysis):
     values = dynascope.simulate("rossler", length=10**6, seed=11).values
     params = NETWORK if analysis == "ordinal_network" else {}
     job = partial(service.run, analysis, series=service.upload(values), params=params)
+    call = partial(getattr(dynascope, analysis), values, **params)
     with dynascope.execution():
-        library = median_milliseconds(partial(getattr(dynascope, analysis), values, **params), 15)
-    http, trip = median_milliseconds(job, 15), median_milliseconds(tiny_job(service))
+        library, http, trip = median_milliseconds(call, job, tiny_job(service), rounds=25)
     return (
         f"{http:.1f} ms; less a round trip, {(http - trip) / library:.2f} times the library's "
         f"{library:.1f} ms"

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.lib import format as npy
 from pydantic import BaseModel
 from pydantic_core import core_schema
 
@@ -39,17 +38,8 @@ def pack(kind: str, version: int, content: Any) -> bytes:
 
     header = json.dumps({"kind": kind, "version": version, "content": content}, default=encode)
     arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
-    return _npz(arrays)
-
-
-def _npz(arrays: dict[str, Any]) -> bytes:
-    """The bytes that `np.savez` writes, without the copies that take two thirds of its time."""
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
-                member.write(array.ravel("A").view(np.uint8).data)
+    np.savez(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
 

@@ -36,17 +36,13 @@ class Store:
             retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=5)},
         )
 
-    def put(self, key: str, data: bytes, *, read_soon: bool = True) -> None:
-        """Write an object whole or not at all, and durably.
-
-        Unless it is `read_soon`, a local file leaves the page cache at once. The next write then
-        reuses its pages: in a virtual machine, new ones can cost several times the write itself.
-        """
+    def put(self, key: str, data: bytes) -> None:
+        """Write an object whole or not at all, and durably."""
         with _reaching_the_store():
             self._objects.put(key, data)
             if self._folder:
                 path = self._folder / key
-                _flush(path, forget=not read_soon)
+                _flush(path)
                 _flush(path.parent)
 
     def get(self, key: str) -> bytes | None:
@@ -70,12 +66,10 @@ class Store:
         return Path(str(self._objects.prefix)) if isinstance(self._objects, LocalStore) else None
 
 
-def _flush(path: Path, forget: bool = False) -> None:
+def _flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
-        if forget and hasattr(os, "posix_fadvise"):
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
     finally:
         os.close(descriptor)
 

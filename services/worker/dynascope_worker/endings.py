@@ -42,11 +42,10 @@ def success(backend: Backend, job: Record, spec: JobSpec, result: Result) -> End
         files["json"] = answer.encode()
     else:
         fields["result"] = answer
-    names = {suffix: result_key(job["id"], job["attempt"], suffix) for suffix in files}
-    for suffix, data in files.items():
-        # The archive is read only if someone asks for an artifact.
-        backend.store.put(names[suffix], data, read_soon=suffix == "json")
-    fields["objects"] = " ".join([*names.values(), artifacts_key(job["id"])])
+    objects = {result_key(job["id"], job["attempt"], kind): data for kind, data in files.items()}
+    for name, data in objects.items():
+        backend.store.put(name, data)
+    fields["objects"] = " ".join([*objects, artifacts_key(job["id"])])
     return Ending("succeeded", fields, products)
 
 
