@@ -148,7 +148,8 @@ def _huge(path):
     table.with_columns(time=np.arange(HUGE) / 100).write_csv(path)
     yield _race(f"CSV, {HUGE:,} rows, numeric times", path, bare)
     table.write_csv(path, datetime_format=ISO)
-    yield _race(f"CSV, {HUGE:,} rows, ISO times", path, bare)
+    dated = {"polars": _csv_peers(table, path)["polars"]}
+    yield _race(f"CSV, {HUGE:,} rows, ISO times", path, dated | bare)
     tenth = path.with_suffix(".csv")
     table.head(HUGE // 10).write_csv(tenth, datetime_format=ISO)
     yield Figure("read CSV: time for 1e7 rows over that for 1e6", partial(_growth, tenth, path))
