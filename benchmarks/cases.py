@@ -1,4 +1,4 @@
-"""The inputs that every analysis is measured on. None of them was used to tune a method."""
+"""The inputs that every analysis is measured on. No method's constants were chosen on them."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property, partial

@@ -91,7 +91,7 @@ def span(values: Iterable[float], written: Callable[[float], str]) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:,.{2 if ratio < 1 else 1 if ratio < 20 else 0}f}x"
+    return f"{ratio:.2g}x" if ratio < 1 else f"{ratio:,.{1 if ratio < 20 else 0}f}x"
 
 
 def shown(seconds: float) -> str:
