@@ -21,6 +21,7 @@ from benchmarks.suites.service import median_milliseconds, tiny_job
 from dynascope_jobs.database import key
 from dynascope_jobs.records import new_id
 
+HEADER = ["work", "measured"]
 WATCHES, SAMPLES_A_SECOND, WATCH_SECONDS = 1_000, 20_000, 300
 
 

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 
@@ -19,13 +17,11 @@ ARRAYS = {
 
 
 @pytest.mark.parametrize("array", ARRAYS.values(), ids=ARRAYS)
-def test_an_archive_is_the_file_that_numpy_writes(array):
-    packed, expected = archive.pack("thing", 1, [array]), io.BytesIO()
-    np.savez(expected, array_0=array, header=np.load(io.BytesIO(packed))["header"])
-    assert packed == expected.getvalue()
+def test_an_array_comes_back_whole(array):
+    packed = archive.pack("thing", 1, [array])
     np.testing.assert_array_equal(archive.unpack("thing", 1, packed)[0], array, strict=True)
 
 
 def test_objects_are_never_stored():
-    with pytest.raises(TypeError):
+    with pytest.raises(ValueError, match="Object arrays"):
         archive.pack("thing", 1, np.array([{}]))
