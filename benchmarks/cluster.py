@@ -50,6 +50,12 @@ def _client(port: int) -> Redis:
     return client
 
 
+def _replica_ports(primary: Redis) -> list[int]:
+    info = primary.info("replication")
+    replicas = (info[f"slave{number}"] for number in range(info["connected_slaves"]))
+    return [replica["port"] for replica in replicas if replica["state"] == "online"]
+
+
 class Cluster(ExitStack):
     """Redis, SeaweedFS, and APIs and one-slot workers that each have a folder of their own.
 
@@ -122,13 +128,15 @@ class Cluster(ExitStack):
                 "masterauth", SECRETS["REDIS_PASSWORD"], "repl-diskless-sync-delay", 0
             )
         new.replicaof("127.0.0.1", self._redis_port)
-        eventually(lambda: old.info().get("slave0", {}).get("state") == "online")
+        eventually(lambda: port in _replica_ports(old))
         rewriting = ("aof_rewrite_scheduled", "aof_rewrite_in_progress")
         eventually(lambda: not any(map(new.info().get, rewriting)))
-        old.execute_command("FAILOVER")
+        # Earlier primaries are replicas too, and Redis would take whichever caught up first.
+        old.execute_command("FAILOVER", "TO", "127.0.0.1", port)
         eventually(lambda: old.info().get("master_link_status") == "up")
         old.config_set("port", free_port())
         new.config_set("port", self._redis_port)
+        old.replicaof("127.0.0.1", self._redis_port)
         successor.command += ["--port", str(self._redis_port)]
         self.redis = successor
 

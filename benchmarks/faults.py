@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -50,7 +50,9 @@ def fault_run(cluster: Cluster, jobs: int, faults: int, seconds: float, seed: in
         key = {"Idempotency-Key": f"{seed}-{number}"}
         return cluster.insist("POST", "/v1/jobs", json=spec, headers=key)["id"]
 
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, ExitStack() as cleanup:
+        # After a failure here, each job still to submit would wait out its own time limit.
+        cleanup.callback(pool.shutdown, cancel_futures=True)
         submitted = pool.map(submit, range(jobs))
         made, last_fault = _make_faults(cluster, faults, 0.7 * seconds, random.Random(seed))
         ids = list(submitted)

@@ -66,9 +66,10 @@ def test_only_s3_can_be_reached_on_the_store_and_it_asks_for_keys(cluster):
 
 def test_after_a_failover_that_leaves_connections_open_all_processes_move_on(cluster):
     before = [api.run(**QUICK) for api in cluster.apis]
-    cluster.fail_over()
-    for api, job in zip(cluster.apis, before, strict=True):
-        assert api.ready().run(**QUICK)["result"] == job["result"]
+    for _ in range(2):
+        cluster.fail_over()
+        for api, job in zip(cluster.apis, before, strict=True):
+            assert api.ready().run(**QUICK)["result"] == job["result"]
     test_both_workers_take_jobs(cluster)
 
 
