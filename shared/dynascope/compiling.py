@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import multiprocessing
 import os
 import sys
 from collections import Counter
@@ -31,12 +30,9 @@ def cache_is_writable() -> bool:
 
 def compile_kernels(report: Callable[[str, int, int], None]) -> None:
     """Fill numba's cache on all cores, reporting each folder's name, number and the total."""
-    sizes = Counter(map(_folder, KERNELS + SUBROUTINES))
-    # Largest first; a folder that only calls the others then finds them compiled.
-    folders = sorted({_folder(found) for found in CATALOGUE.values()}, key=lambda f: (-sizes[f], f))
+    folders = _folders()
     # The compilers end soon, and collecting their garbage would take an eighth of their time.
-    processes, context = min(CORES, len(folders)), multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(processes, context, initializer=gc.disable) as pool:
+    with ProcessPoolExecutor(min(CORES, len(folders)), initializer=gc.disable) as pool:
         pending = {pool.submit(load_kernels, folder): folder for folder in folders}
         for count, ended in enumerate(as_completed(pending), start=1):
             ended.result()
@@ -45,12 +41,24 @@ def compile_kernels(report: Callable[[str, int, int], None]) -> None:
 
 
 def load_kernels(folder: str | None = None) -> None:
-    """Run the examples of one folder, or of all."""
+    """Run the examples of one folder, or of all that hold kernels."""
+    folders = [folder] if folder else _folders()
     with execution(threads=1):
         for analysis in CATALOGUE.values():
-            if folder in (None, _folder(analysis)):
+            if _folder(analysis) in folders:
                 for example in analysis.declared.examples:
                     run_example(analysis, example)
+
+
+# CPython maps and unmaps memory at each call that crosses the end of a chunk of its stack, which
+# costs numba's deep calls a tenth of their time. A huge frame gets a chunk with room for them all.
+load_kernels.__code__ = load_kernels.__code__.replace(co_stacksize=2**17)
+
+
+def _folders() -> list[str]:
+    """The folders with both analyses and kernels, the largest first."""
+    sizes = Counter(map(_folder, KERNELS + SUBROUTINES))
+    return sorted(sizes.keys() & map(_folder, CATALOGUE.values()), key=lambda f: (-sizes[f], f))
 
 
 def _folder(function: object) -> str:

@@ -10,6 +10,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
 import dynascope
+from dynascope._core.kernel import SUBROUTINES
 from dynascope.catalogue import CATALOGUE
 from dynascope.compiling import load_kernels
 from dynascope.examples import as_input, example_series, run_example
@@ -112,12 +113,13 @@ def kernels():
 
 
 def test_kernels_release_the_gil_and_call_only_within_their_file():
-    for kernel in kernels():
-        function = kernel.py_func
+    def is_compiled(callee):
+        return isinstance(callee, Dispatcher | _Intrinsic) or any(callee is s for s in SUBROUTINES)
+
+    assert all(kernel.targetoptions["nogil"] for kernel in kernels())
+    for function in [kernel.py_func for kernel in kernels()] + SUBROUTINES:
         callees = (function.__globals__.get(name) for name in function.__code__.co_names)
-        modules = {c.__module__ for c in callees if isinstance(c, Dispatcher | _Intrinsic)}
-        assert kernel.targetoptions["nogil"], function
-        assert modules <= {function.__module__}, function
+        assert {c.__module__ for c in filter(is_compiled, callees)} <= {function.__module__}
 
 
 def test_the_examples_reach_every_kernel():

@@ -5,6 +5,9 @@ import os
 import subprocess
 import sys
 
+import numba
+
+from dynascope._core.kernel import subroutine
 from dynascope.compiling import load_kernels
 
 USER = """
@@ -18,20 +21,28 @@ def answer():
 
 RAISER = """
 import numpy as np
-from dynascope._core.kernel import kernel
+from dynascope._core.kernel import kernel, subroutine
+
+@subroutine
+def require_some(total):
+    if total == 0:
+        raise ValueError("nothing")
 
 @kernel
 def check(total):
+    require_some(total)
     raise ValueError("too much", total)
 
 @kernel
 def run(values):
     check(values.sum())
 
-try:
-    run(np.ones(3))
-except ValueError as error:
-    print(*error.args, sum(run.stats.cache_hits.values()))
+for values in (np.ones(3), np.zeros(3)):
+    try:
+        run(values)
+    except ValueError as error:
+        print(*error.args, end=", ")
+print(sum(run.stats.cache_hits.values()))
 """
 
 FITTER = """
@@ -59,10 +70,25 @@ def test_a_change_in_an_imported_sibling_compiles_a_kernel_again(tmp_path, monke
     assert [run(1), run(1), run(20)] == [(1, 0), (1, 1), (20, 0)]
 
 
-def test_a_cached_kernel_raises_what_its_callee_raises(tmp_path):
+def test_a_cached_kernel_raises_what_its_callees_raise(tmp_path):
     (tmp_path / "raiser.py").write_text(RAISER)
     told = [subprocess.check_output([sys.executable, tmp_path / "raiser.py"]) for _ in range(2)]
-    assert told == [b"too much 3.0 0\n", b"too much 3.0 1\n"]
+    assert told == [b"too much 3.0, nothing, 0\n", b"too much 3.0, nothing, 1\n"]
+
+
+def test_a_subroutine_gets_machine_code_only_inside_its_caller(monkeypatch):
+    monkeypatch.setattr("dynascope._core.kernel.SUBROUTINES", [])
+
+    @subroutine
+    def half(value):
+        return value / 2
+
+    caller = numba.njit(lambda value: half(value) + 1)
+    assert caller(3.0) == 2.5
+    linked = caller.overloads[caller.signatures[0]].library._linking_libraries
+    (library,) = {each for each in linked if each.name.endswith("half")}
+    assert "available_externally" in library.get_llvm_str()
+    assert "\tret" not in library.get_asm_str()
 
 
 def test_the_process_that_compiles_gets_the_same_digits_as_those_after_it(tmp_path):
@@ -82,3 +108,16 @@ def test_every_cached_kernel_runs_without_the_compiler():
     # These compile array code, and the second imports scipy.linalg.
     assert not {"numba.np.arrayobj", "numba.np.arraymath"} & set(ran.stdout.split())
     assert "numba.core.runtime" in ran.stdout.split()
+
+
+def test_the_examples_that_loading_leaves_out_need_no_other_kernel():
+    script = """
+from dynascope._core.kernel import KERNELS
+from dynascope.compiling import load_kernels
+
+for folder in (None, "profile"):
+    load_kernels(folder)
+    print(sum(len(kernel.signatures) for kernel in KERNELS))
+"""
+    loaded, needed = subprocess.check_output([sys.executable, "-c", script]).split()
+    assert loaded == needed

@@ -20,6 +20,8 @@ from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
+from dynascope._core import link_only
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # No kernel is called through a C pointer, and the wrapper for that takes a tenth of compile time.
@@ -45,27 +47,29 @@ def reordering_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
 
 
-def inner_kernel(function: Function) -> Function:
-    """Like `kernel`, for a short step that other kernels call often. It may not allocate.
+def borrowing_kernel(function: Function) -> Function:
+    """Like `kernel`, but its arrays are borrowed, so it may not allocate.
 
-    Its arrays are borrowed: counting references to them can cost more than the step itself.
+    Counting references to arrays can cost more than the short steps that they are passed to.
     """
     return _compiled(function, _nrt=False)
 
 
 def subroutine(function: Function) -> Function:
-    """Like `inner_kernel`, but compiled only into its callers, which takes far less time.
+    """A step of other kernels, compiled only into them, which takes far less time.
 
-    Called from Python, it stays plain Python.
+    It may not allocate, and its sums are reordered if its caller's are. Called from Python, it
+    stays plain Python.
     """
     SUBROUTINES.append(function)
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    register = register_jitable(**_OPTIONS, _nrt=False, pipeline_class=link_only.LinkOnlyCompiler)
+    return cast(Function, register(function))
 
 
 def fingerprint(function: Any) -> str:
     """A digest of a kernel's sources: this file, its own, and our modules that those import."""
     own = Path(function.__code__.co_filename)
-    sources, scopes = {Path(__file__), own}, [function.__globals__]
+    sources, scopes = {Path(__file__), own}, [globals(), function.__globals__]
     for scope in scopes:
         for module in (vars(found) for found in scope.values() if type(found) is ModuleType):
             file = Path(module.get("__file__") or "")

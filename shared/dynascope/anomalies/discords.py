@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dynascope._core.arrays import FloatRows, Floats, Integers, Singles
-from dynascope._core.kernel import inner_kernel, kernel, subroutine
+from dynascope._core.kernel import borrowing_kernel, kernel, subroutine
 from dynascope.signal import exemplars, extremes
 
 DIMENSION = 8
@@ -94,7 +94,7 @@ def _normalise(stretch: Floats, centred: bool, softening: float, vector: Singles
         vector[axis] = (stretch[axis] - centred * mean) * scale
 
 
-@inner_kernel
+@borrowing_kernel
 def _search(
     stretches: FloatRows,
     size: int,

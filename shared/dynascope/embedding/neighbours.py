@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dynascope._core.arrays import FloatRows, Floats, IntegerRows, Integers
-from dynascope._core.kernel import inner_kernel, kernel
+from dynascope._core.kernel import borrowing_kernel, kernel, subroutine
 from dynascope.embedding.states import Metric, delay_vectors
 from dynascope.signal.sampling import spread_indices
 
@@ -132,7 +132,7 @@ def _build(points: FloatRows, order: Integers) -> _Tree:
     return nodes[:made], boxes, cuts, leaves
 
 
-@inner_kernel
+@borrowing_kernel
 def _search(
     points: FloatRows,
     times: Integers,
@@ -184,7 +184,7 @@ def _search(
                 searched = parent
 
 
-@inner_kernel
+@subroutine
 def _scan_leaf(
     points: FloatRows,
     times: Integers,
@@ -222,7 +222,7 @@ def _scan_leaf(
     return worst
 
 
-@inner_kernel
+@subroutine
 def _box_distance(point: Floats, box: Floats, squared: bool) -> float:
     """The least distance from `point` to a box, which holds its lows and then its highs."""
     gap = 0.0
@@ -232,7 +232,7 @@ def _box_distance(point: Floats, box: Floats, squared: bool) -> float:
     return gap
 
 
-@inner_kernel
+@subroutine
 def _with_coordinate(distance: float, step: float, squared: bool) -> float:
     """A distance, with the `step` in one more coordinate added."""
     return distance + step * step if squared else max(distance, abs(step))

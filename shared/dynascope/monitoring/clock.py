@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from dynascope._core.arrays import FloatRows, Floats, Record
-from dynascope._core.kernel import inner_kernel, subroutine
+from dynascope._core.kernel import borrowing_kernel, subroutine
 from dynascope.series import LARGEST_MAGNITUDE
 
 # The columns of a table of samples. Each channel has its value, expected value and tolerance.
@@ -59,7 +59,7 @@ def _offset(zone: str, quarter: float) -> float:
     return offset.total_seconds() if offset else 0.0
 
 
-@inner_kernel
+@borrowing_kernel
 def admit(
     clock: Record, counters: Record, values: FloatRows, times: Floats, table: FloatRows
 ) -> tuple[int, int, bool]:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from dynascope._core.arrays import FloatRows, Record
-from dynascope._core.kernel import inner_kernel, subroutine
+from dynascope._core.kernel import borrowing_kernel, subroutine
 from dynascope.monitoring import calendar, clock, departures, evidence, summary
 from dynascope.monitoring.detectors import dynamics, jump, level, novelty, relation, season, stuck
 from dynascope.monitoring.options import WatchOptions
@@ -127,7 +127,7 @@ def hand_over(shared: Record, channels: Record) -> None:
     channels["evidence"]["onset"] = -1
 
 
-@inner_kernel
+@borrowing_kernel
 def run(
     shared: Record, channels: Record, table: FloatRows, start: int, judging: bool
 ) -> tuple[int, int]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dynascope._core.arrays import Integers
 from dynascope._core.execution import parallel_map
-from dynascope._core.kernel import kernel
+from dynascope._core.kernel import kernel, subroutine
 
 _CHAINS_PER_TASK = 256
 
@@ -64,7 +64,7 @@ def _paths(
     return pairs, total, longest
 
 
-@kernel
+@subroutine
 def _search(
     offsets: Integers,
     neighbours: Integers,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dynascope._core.arrays import Floats, IntegerRows, Integers
-from dynascope._core.kernel import kernel
+from dynascope._core.kernel import kernel, subroutine
 
 _HOLE = -1
 ORDER = 4  # A pattern of four values holds a three-value pattern and its successor.
@@ -28,7 +28,7 @@ def count_patterns(
                 row[code] += 1
 
 
-@kernel
+@subroutine
 def _pattern(a: float, b: float, c: float, d: float) -> int:
     code = 6 * ((b > a) + (c > a) + (d > a)) + 2 * ((c > b) + (d > b)) + (d > c)
     return _HOLE if np.isnan(a + b + c + d) else code

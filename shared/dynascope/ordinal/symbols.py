@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope._core.arrays import Floats, IntegerRows, Integers, for_kernels
-from dynascope._core.kernel import kernel
+from dynascope._core.kernel import kernel, subroutine
 
 HOLE = -1
 LARGEST_DIMENSION = 20  # 21! overflows 64 bits.
@@ -104,7 +104,7 @@ def _encode(samples: Floats, dimension: int, lag: int, codes: Integers, greater:
     return ties != 0
 
 
-@kernel
+@subroutine
 def _mark_holes(samples: Floats, lag: int, codes: Integers) -> None:
     """Give the code `HOLE` to each window that holds a NaN."""
     overhang, holes = len(samples) - len(codes), 0

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope._core.arrays import FloatRows, Floats, IntegerRows, Integers
-from dynascope._core.kernel import inner_kernel, kernel
+from dynascope._core.kernel import kernel, subroutine
 from dynascope.recurrence import intrinsics
 
 Words = NDArray[np.uint64]
@@ -68,7 +68,7 @@ def pad_series(
     return PaddedSeries(values, delays, offsets, euclidean, order)
 
 
-@inner_kernel
+@subroutine
 def state_count(padded: PaddedSeries) -> int:
     return int(padded.values.shape[1] - PADDING - padded.delays[-1])
 
@@ -113,7 +113,7 @@ def neighbourhood(padded: PaddedSeries, limit: float) -> tuple[Neighbourhood, Wo
     return Neighbourhood(limit, side, ranks, np.zeros(size, np.uint64)), np.empty(size, np.uint64)
 
 
-@inner_kernel
+@subroutine
 def diagonal(
     padded: PaddedSeries, near: Neighbourhood, lag: int, start: int, pairs: int, words: Words
 ) -> int:
@@ -144,7 +144,7 @@ def diagonal(
     return size
 
 
-@inner_kernel
+@subroutine
 def column(
     padded: PaddedSeries, near: Neighbourhood, time: int, start: int, pairs: int, words: Words
 ) -> int:
@@ -174,7 +174,7 @@ def column(
     return size
 
 
-@inner_kernel
+@subroutine
 def _first_beyond(rising: Floats, position: int, value: float, limit: float) -> int:
     """From `position` on, the first that is a hole or exceeds `value` by more than `limit`."""
     while True:  # A branch for each step would be mispredicted half of the time.

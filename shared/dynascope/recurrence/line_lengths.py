@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dynascope._core.arrays import IntegerRows, Integers
-from dynascope._core.kernel import inner_kernel, kernel
+from dynascope._core.kernel import kernel, subroutine
 from dynascope.recurrence import bitsets, intrinsics
 from dynascope.recurrence.matrix import RecurrenceMatrix, Span
 
@@ -151,7 +151,7 @@ def _vertical_histogram(
     return by_length
 
 
-@inner_kernel
+@subroutine
 def _count_runs(words: bitsets.Words, size: int, edges: Integers, by_length: Integers) -> int:
     """Count the runs of set bits by length; give the number of `edges` filled.
 

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from dynascope._core.arrays import Floats, Integers, aligned_zeros
-from dynascope._core.kernel import inner_kernel, kernel
+from dynascope._core.kernel import kernel, subroutine
 from dynascope.recurrence import bitsets, intrinsics
 from dynascope.recurrence.matrix import RecurrenceMatrix
 
@@ -185,7 +185,7 @@ def _count_sorted(
     return below, between, held
 
 
-@inner_kernel
+@subroutine
 def _keep_pairs(
     words: bitsets.Words,
     line: tuple[int, int, int],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dynascope._core.arrays import Floats
-from dynascope._core.kernel import inner_kernel, kernel, reordering_kernel
+from dynascope._core.kernel import reordering_kernel, subroutine
 from dynascope.spectrum.combs import Combs
 
 
@@ -57,7 +57,7 @@ def conjugate_gradients(
     return most_steps
 
 
-@inner_kernel
+@subroutine
 def gather(values: Floats, period: int, phase: int) -> float:
     total, tooth = 0.0, np.uint64(phase)
     while tooth < np.uint64(len(values)):
@@ -66,7 +66,7 @@ def gather(values: Floats, period: int, phase: int) -> float:
     return total
 
 
-@inner_kernel
+@subroutine
 def scatter(values: Floats, period: int, phase: int, amount: float) -> None:
     tooth = np.uint64(phase)
     while tooth < np.uint64(len(values)):
@@ -74,7 +74,7 @@ def scatter(values: Floats, period: int, phase: int, amount: float) -> None:
         tooth += np.uint64(period)
 
 
-@reordering_kernel
+@subroutine
 def centre(values: Floats) -> None:
     total = 0.0
     for i in range(len(values)):
@@ -84,7 +84,7 @@ def centre(values: Floats) -> None:
         values[i] -= mean
 
 
-@reordering_kernel
+@subroutine
 def energy(values: Floats) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -92,7 +92,7 @@ def energy(values: Floats) -> float:
     return total
 
 
-@kernel
+@subroutine
 def fill(target: Floats, source: Floats) -> None:
     for i in range(len(target)):
         target[i] = source[i]

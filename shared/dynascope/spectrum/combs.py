@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynascope._core.arrays import Floats, Indices, Singles
-from dynascope._core.kernel import inner_kernel, kernel, reordering_kernel
+from dynascope._core.kernel import kernel, reordering_kernel, subroutine
 
 # Folds are padded to a multiple of this, so that their loops have no scalar tail.
 _LANES = 32
@@ -157,7 +157,7 @@ def _scan(
     return min(count, most)
 
 
-@inner_kernel
+@subroutine
 def _fold(padded: Singles, length: int, period: int, sums: Singles) -> None:
     """Sum the rows, four at a time. What lands in `sums` past the period means nothing."""
     step = np.uint64(period)
@@ -171,13 +171,13 @@ def _fold(padded: Singles, length: int, period: int, sums: Singles) -> None:
             sums[i] = sums[i] + rows if start else rows
 
 
-@inner_kernel
+@subroutine
 def _halve(sums: Singles, half: int, halved: Singles) -> None:
     for i in range(_width(half)):
         halved[i] = sums[i] + sums[np.uint64(half) + i]
 
 
-@inner_kernel
+@subroutine
 def _collect(
     sums: Singles,
     length: int,
@@ -204,7 +204,7 @@ def _collect(
     return count
 
 
-@inner_kernel
+@subroutine
 def _any_beyond(sums: Singles, start: int, stop: int, limit: float) -> bool:
     """Whether a sum in this range may pass `limit`. Some past its end are looked at too."""
     found = False
@@ -213,12 +213,12 @@ def _any_beyond(sums: Singles, start: int, stop: int, limit: float) -> bool:
     return found
 
 
-@inner_kernel
+@subroutine
 def _width(period: int) -> np.uint64:
     return np.uint64((period + _LANES - 1) & -_LANES)
 
 
-@kernel
+@subroutine
 def _keep_best(periods: Indices, phases: Indices, scores: Singles, count: int, most: int) -> float:
     """Move the `most` highest scores to the front, and return the least of them (quickselect)."""
     low, high = 0, count - 1

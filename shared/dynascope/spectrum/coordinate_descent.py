@@ -6,7 +6,7 @@ Each solver improves the loadings of a given set of combs, in place.
 import numpy as np
 
 from dynascope._core.arrays import Floats
-from dynascope._core.kernel import kernel, reordering_kernel
+from dynascope._core.kernel import reordering_kernel, subroutine
 from dynascope.spectrum import algebra
 from dynascope.spectrum.combs import Combs
 
@@ -87,7 +87,7 @@ def logistic_net(
     return violation, change
 
 
-@reordering_kernel
+@subroutine
 def _sweep(
     combs: Combs, teeth: Floats, norms: Floats, residual: Floats, threshold: float, ridge: float
 ) -> float:
@@ -175,7 +175,7 @@ def _active_set_step(
     return passes
 
 
-@kernel
+@subroutine
 def _extrapolate(values: Floats, last: Floats, momentum: float) -> None:
     for i in range(len(values)):
         values[i], last[i] = values[i] + momentum * (values[i] - last[i]), values[i]

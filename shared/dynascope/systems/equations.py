@@ -11,7 +11,7 @@ import numpy as np
 
 from dynascope._core.arrays import FloatRows, Floats
 from dynascope._core.execution import report_progress
-from dynascope._core.kernel import kernel
+from dynascope._core.kernel import kernel, subroutine
 
 ROSSLER, LORENZ, MACKEY_GLASS, LOGISTIC, HENON = range(5)
 _STEPS_BETWEEN_REPORTS = 5_000_000
@@ -103,7 +103,7 @@ def _mean_log_growth(
     return total / length
 
 
-@kernel
+@subroutine
 def _advance(
     equations: int, constants: Floats, interval: float, substeps: int, sample: int, state: Floats
 ) -> float:
@@ -130,7 +130,7 @@ def _advance(
     return float(state[0])
 
 
-@kernel
+@subroutine
 def _velocity(
     system: tuple[int, float, float, float], x: float, y: float, z: float
 ) -> tuple[float, float, float]:
@@ -141,7 +141,7 @@ def _velocity(
     return sigma * (y - x), x * (rho - z) - y, x * y - beta * z
 
 
-@kernel
+@subroutine
 def _advance_delayed(
     constants: Floats, interval: float, substeps: int, sample: int, past: Floats
 ) -> float:
@@ -164,7 +164,7 @@ def _advance_delayed(
     return x
 
 
-@kernel
+@subroutine
 def _feedback(constants: Floats, past: Floats, place: float) -> float:
     """The delayed term, from a cubic through the four values around `place` in the buffer."""
     k = math.floor(place)  # A negative index wraps round the buffer.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dynascope._core.arrays import FloatRows, Floats, Integers
-from dynascope._core.kernel import inner_kernel, kernel
+from dynascope._core.kernel import kernel, subroutine
 from dynascope.signal.periods.spectrum import Spectrum
 
 # The columns of a table of peaks: the frequency with its standard error, the width (0 for a line),
@@ -202,7 +202,7 @@ def _merge_neighbours(peaks: FloatRows, strongest_first: Integers) -> None:
                 j += step
 
 
-@inner_kernel
+@subroutine
 def _is_deep(flank: Floats, top: float) -> bool:
     """Whether a quarter of a flank lies far below `top`, however many other lines crowd it."""
     deep = 0
@@ -211,7 +211,7 @@ def _is_deep(flank: Floats, top: float) -> bool:
     return 4 * deep > len(flank)
 
 
-@inner_kernel
+@subroutine
 def _threshold(tests: float, last: int, share: float) -> float:
     """Bonferroni's bound on the log likelihood ratio, with so many `tests` below this one.
 
@@ -230,7 +230,7 @@ def _tail_sums(values: Floats) -> Floats:
     return sums
 
 
-@inner_kernel
+@subroutine
 def _mean(sums: Floats, start: int, stop: int) -> float:
     """Of the entries `start` to `stop`. Past its end, a periodogram continues as its mirror."""
     end = len(sums) - 1

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from dynascope._core.arrays import FloatRows, Floats
-from dynascope._core.kernel import inner_kernel, kernel
+from dynascope._core.kernel import kernel, subroutine
 from dynascope.signal.periods.cfar import FEWEST_CYCLES, FREQUENCY, WIDTH, with_peaks
 from dynascope.signal.periods.harmonics import Family
 from dynascope.signal.periods.spectrum import Spectrum, duty_cycle, summed_squares
@@ -154,7 +154,7 @@ def _whitened(logs: Floats, density: float, known: FloatRows) -> Floats:
     return scores
 
 
-@inner_kernel
+@subroutine
 def _is_known(frequency: float, known: FloatRows) -> bool:
     for row in range(len(known)):
         base, number = known[row, 0], max(int(frequency / known[row, 0] + 0.5), 1)
@@ -183,7 +183,7 @@ def _best_harmonic_sum(scores: Floats, density: float) -> tuple[float, int, floa
     return best / density, best_count, math.sqrt(best_square)
 
 
-@inner_kernel
+@subroutine
 def _harmonic_sum(scores: Floats, base: float, most: int) -> tuple[int, float]:
     total, best, best_count, last = 0.0, 0.0, 1, len(scores) - 1
     for number in range(1, most + 1):

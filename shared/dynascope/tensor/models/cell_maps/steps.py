@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope._core.kernel import inner_kernel, kernel, reordering_kernel
+from dynascope._core.kernel import kernel, reordering_kernel, subroutine
 from dynascope.tensor.models.stored import CodeRows, Codes, Matrices, Matrix, Vector
 
 LINEAR, ROOT = 0, 1
@@ -131,7 +131,7 @@ def branch(
                     values[k, path] = _bounded(bounds, np.int64(maps[path]), k, value, True)
 
 
-@reordering_kernel
+@subroutine
 def _evaluate_together(coefficients: Matrix, terms: Matrix, values: Matrix) -> None:
     for k in range(len(values)):
         for path in range(terms.shape[1]):
@@ -142,7 +142,7 @@ def _evaluate_together(coefficients: Matrix, terms: Matrix, values: Matrix) -> N
                 values[k, path] += shared * terms[i, path]
 
 
-@reordering_kernel
+@subroutine
 def _evaluate_apart(
     coefficients: Matrices, maps: NDArray[np.uint64], terms: Matrix, column: Vector, values: Matrix
 ) -> None:
@@ -156,7 +156,7 @@ def _evaluate_apart(
             values[k, path] = value
 
 
-@inner_kernel
+@subroutine
 def _serving_map(stepper: Stepper, terms: Vector, first: int, stride: int, roam: bool) -> int:
     """The deepest map of the inputs that lie `stride` apart in `terms`, from `first` on."""
     children, (maps, channels) = stepper.children, stepper.deviations.shape
@@ -177,7 +177,7 @@ def _serving_map(stepper: Stepper, terms: Vector, first: int, stride: int, roam:
     return own
 
 
-@inner_kernel
+@subroutine
 def _bounded(
     bounds: Matrices, own: int | np.int64, channel: int, value: float, roam: bool
 ) -> float:
@@ -187,7 +187,7 @@ def _bounded(
     return float(min(value, high) if value > low else low)
 
 
-@kernel
+@subroutine
 def _expand(flat: Vector, at: int, offsets: Places, curved_inputs: int, terms: Vector) -> None:
     terms[0] = 1.0
     for i in range(offsets.size):
@@ -199,7 +199,7 @@ def _expand(flat: Vector, at: int, offsets: Places, curved_inputs: int, terms: V
             place += 1
 
 
-@inner_kernel
+@subroutine
 def _curve(terms: Matrix, place: int, curved_inputs: int) -> None:
     """The products of `_expand`, from row `place` on, with a column for each path."""
     for i in range(1, curved_inputs + 1):

@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 
 from dynascope._core.arrays import FloatRows
 from dynascope._core.execution import report_progress
-from dynascope._core.kernel import kernel
+from dynascope._core.kernel import kernel, subroutine
 from dynascope._core.parameters import Auto, Options
 from dynascope.errors import InputError
 from dynascope.tensor.models.relational.tensor import (
@@ -250,7 +250,7 @@ def _send_ants(
             _retire(clock + 1, sums, paths, trails, wheel, next_due)
 
 
-@kernel
+@subroutine
 def _retire(
     clock: int, sums: Matrices, paths: CodeRows, trails: Matrix, wheel: Codes, next_due: Codes
 ) -> None:

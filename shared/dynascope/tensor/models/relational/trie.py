@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope._core.kernel import inner_kernel
+from dynascope._core.kernel import subroutine
 from dynascope.tensor.models.grid import rank, sums_by
 from dynascope.tensor.models.stored import CodeRows, Codes, Matrix, Vector
 
@@ -82,7 +82,7 @@ def _offsets(sorted_owners: Codes, owners: int) -> Codes:
     return np.append(0, np.cumsum(np.bincount(sorted_owners, minlength=owners))).astype(np.int32)
 
 
-@inner_kernel
+@subroutine
 def find(offsets: Codes, symbols: Codes, owner: int, symbol: np.int32) -> int:
     """Where `symbol` is among the owner's, or -1: a branch's child, or a node's outcome."""
     place = np.int64(offsets[owner])

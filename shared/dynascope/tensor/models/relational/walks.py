@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynascope._core.kernel import inner_kernel
+from dynascope._core.kernel import borrowing_kernel, subroutine
 from dynascope.tensor.models.grid import HOLE
 from dynascope.tensor.models.relational import trie as tries
 from dynascope.tensor.models.relational.trie import Trie
@@ -87,7 +87,7 @@ def _room_for_choices(tensor: "Tensor") -> _Choices:
     )
 
 
-@inner_kernel
+@borrowing_kernel
 def _sequential(
     trie: Trie,
     history: Codes,
@@ -117,7 +117,7 @@ def _sequential(
                     _place_in_cell(trie, choices, symbol, values[number, walker, step])
 
 
-@inner_kernel
+@subroutine
 def _match_contexts(trie: Trie, path: Codes, time: int, choices: _Choices) -> None:
     """Find the longest stored contexts that match the path before `time`, level by level."""
     gaps, nodes, places = trie.gaps, choices.nodes, choices.places
@@ -138,7 +138,7 @@ def _match_contexts(trie: Trie, path: Codes, time: int, choices: _Choices) -> No
     choices.ends[_START], choices.ends[_STOP] = start, stop
 
 
-@inner_kernel
+@subroutine
 def _pool_outcomes(trie: Trie, choices: _Choices, greedy: bool) -> None:
     """List the symbols that follow the contexts: with running odds, or their heaviest weights."""
     ends, nodes, _, proposed, odds, merits = choices
@@ -164,7 +164,7 @@ def _pool_outcomes(trie: Trie, choices: _Choices, greedy: bool) -> None:
     ends[_COUNT] = count
 
 
-@inner_kernel
+@subroutine
 def _draw(choices: _Choices, draw: float, greedy: bool) -> int:
     odds, last, chosen = choices.odds, choices.ends[_COUNT] - 1, 0
     for i in range(last):
@@ -175,7 +175,7 @@ def _draw(choices: _Choices, draw: float, greedy: bool) -> int:
     return int(choices.proposed[chosen])
 
 
-@inner_kernel
+@subroutine
 def _place_in_cell(trie: Trie, choices: _Choices, symbol: int, value: Vector) -> None:
     """Each context that proposed the symbol has seen where in its cell the value falls."""
     voters = 0
