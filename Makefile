@@ -6,20 +6,20 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL := $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
-.PHONY: install serve test test-installs lint bench openapi constraints redis test-programs
+.PHONY: install serve test test-installs lint bench openapi constraints kernels redis test-programs
 
 install: .venv/installed
 
 serve: .venv/installed redis
 	@exec $(BIN)/dynascope serve $(ARGS)
 
-test: .venv/installed-test redis test-programs
-	@$(BIN)/dynascope compile
+test:
+	@$(MAKE) --no-print-directory --jobs 3 .venv/installed-test kernels test-programs
 	PATH="$(CURDIR)/$(BIN):$$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The client installed alone, then the tests on the lowest versions that pyproject.toml allows.
-test-installs: redis test-programs
+test-installs: test-programs
 	$(BIN)/uv venv --quiet --clear .venv/client
 	$(BIN)/uv pip install --quiet --python .venv/client --resolution lowest-direct ./client
 	.venv/client/bin/python -I -c "import dynascope_client; dynascope_client.Client()"
@@ -32,11 +32,10 @@ test-installs: redis test-programs
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
 
-bench: .venv/installed-test .venv/installed-bench redis
-	@$(BIN)/dynascope compile
+bench: .venv/installed-test .venv/installed-bench kernels redis
 	$(BIN)/python -m benchmarks $(ARGS)
 
 openapi: .venv/installed
@@ -47,6 +46,9 @@ constraints: $(BIN)/uv
 		| grep -E '^(numba|numpy|pandas|scikit-learn|scipy)==' > .venv/numerics.txt
 	$(BIN)/uv pip compile --quiet --no-annotate --no-header pyproject.toml --group test --group lint \
 		--group bench --overrides .venv/numerics.txt > constraints.txt
+
+kernels: .venv/installed
+	@$(BIN)/dynascope compile
 
 # With a conda installer on PATH, `dynascope serve` fetches Redis itself.
 redis:
@@ -62,7 +64,7 @@ unpack = command -v $(2) >/dev/null || [ -x $(BIN)/$(2) ] || ! command -v apt-ge
 	cd .venv && { apt-get download -qq $(1) || { $(SUDO) apt-get update -qq && apt-get download -qq $(1); }; } && \
 	dpkg-deb --fsys-tarfile $(1)_*.deb | tar -x -C bin --strip-components=3 ./usr/bin/$(2); }
 
-test-programs: | $(BIN)/uv
+test-programs: redis | $(BIN)/uv
 	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || { $(APT_INSTALL) chromium; }
 	@[ -n "$$(fc-list ':charset=6e29 c628')" -a -n "$$(fc-list :charset=924)" ] || ! command -v apt-get >/dev/null || { \
 		$(APT_INSTALL) fonts-noto-core fonts-wqy-microhei; }

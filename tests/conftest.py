@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import pytest
@@ -26,3 +27,9 @@ def service(tmp_path_factory):
     """One `dynascope serve` with default settings, for the tests that do not disturb it."""
     with Service(tmp_path_factory.mktemp("service"), workers=2) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def antropy():
+    """A peer that compiles for seconds when imported, which collecting tests need not wait for."""
+    return importlib.import_module("antropy")

@@ -12,8 +12,6 @@ from benchmarks.processes import settings_environment
 from dynascope_jobs.settings import Settings
 from tests.service.helpers import QUICK, WAVE, await_job, long_spec, problem
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):

@@ -10,8 +10,6 @@ from benchmarks.processes import CannotMountError, Service, eventually, filled, 
 from dynascope.result import npy_bytes
 from tests.service.helpers import QUICK, WAVE, problem
 
-pytestmark = pytest.mark.xdist_group("full disk")
-
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):

@@ -16,8 +16,6 @@ from benchmarks.processes import DYNASCOPE, Service, eventually, free_port, is_a
 from dynascope_api.uploads import remove_abandoned_uploads
 from tests.service.helpers import QUICK, WAVE, await_job, long_spec, problem, stored_files
 
-pytestmark = pytest.mark.xdist_group("lifecycle")
-
 LEASE = 1
 
 

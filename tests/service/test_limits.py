@@ -11,8 +11,6 @@ import pytest
 from benchmarks.processes import Service, eventually
 from tests.service.helpers import QUICK, WAVE, await_job, long_spec, problem, stored_files
 
-pytestmark = pytest.mark.xdist_group("limits")
-
 PUBLIC = {"/healthz", "/readyz"}
 
 

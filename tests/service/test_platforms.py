@@ -16,8 +16,6 @@ from dynascope_jobs.errors import SetupError
 from dynascope_jobs.settings import Settings
 from tests.service.helpers import QUICK, WAVE, await_job, long_spec, loopback_server, problem
 
-pytestmark = pytest.mark.xdist_group("platforms")
-
 AS_ON_MACOS = """
 from billiard import context
 

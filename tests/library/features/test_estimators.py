@@ -1,6 +1,5 @@
 """Each new measure against a slow, obvious version and a peer."""
 
-import antropy
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,13 +22,13 @@ GAPPY = np.where(np.random.default_rng(1).random(len(RED)) < 0.1, np.nan, RED)
 
 
 @pytest.mark.parametrize("values", [NOISE, RED, NOISE.cumsum() + 1e6])
-def test_the_measures_are_those_of_antropy(values):
+def test_the_measures_are_those_of_antropy(antropy, values):
     assert sample_entropy(values) == pytest.approx(antropy.sample_entropy(values))
     assert detrended_fluctuation(values) == pytest.approx(antropy.detrended_fluctuation(values))
     assert higuchi_dimension(values) == pytest.approx(antropy.higuchi_fd(values))
 
 
-def test_every_scale_keeps_the_tolerance_of_the_whole_series():
+def test_every_scale_keeps_the_tolerance_of_the_whole_series(antropy):
     coarse = [RED.reshape(-1, size).mean(axis=1) for size in (1, 3, 5)]
     expected = [antropy.sample_entropy(means, tolerance=0.2 * RED.std()) for means in coarse]
     assert multiscale_entropy(RED, (1, 3, 5)) == pytest.approx(expected)

@@ -2,7 +2,6 @@ import math
 from collections import Counter
 from itertools import permutations
 
-import antropy
 import numpy as np
 import ordpy
 import pytest
@@ -62,7 +61,7 @@ def test_pairs_keep_their_numbers_as_the_table_grows():
 
 
 @pytest.mark.parametrize("dimension", [2, 3, 6, 8])
-def test_entropy_and_complexity_agree_with_ordpy_and_antropy(dimension):
+def test_entropy_and_complexity_agree_with_ordpy_and_antropy(antropy, dimension):
     values = np.round(np.random.default_rng(0).normal(size=3_000).cumsum())
     found = entropy_and_complexity(values, dimension, 2)
     assert found == pytest.approx(ordpy.complexity_entropy(-values, dx=dimension, taux=2))

@@ -21,8 +21,6 @@ from dynascope_cli.programs import find_program
 from tests.service.helpers import QUICK, loopback_server, problem
 from tests.service.monitors.steps import await_monitor, create, events
 
-pytestmark = pytest.mark.xdist_group("alerting")
-
 DEPLOY = Path(__file__).parents[3] / "deploy"
 KEY = "key-for-prometheus"
 TEXT = {"Content-Type": "text/plain; version=0.0.4"}

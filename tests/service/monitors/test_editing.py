@@ -23,8 +23,6 @@ from tests.service.monitors.steps import (
     write,
 )
 
-pytestmark = pytest.mark.xdist_group("editing")
-
 
 @pytest.fixture(scope="module")
 def own_service(tmp_path_factory):
