@@ -13,10 +13,11 @@ install: .venv/installed
 serve: .venv/installed redis
 	@exec $(BIN)/dynascope serve $(ARGS)
 
+# Three test workers, because the service's tests often wait.
 test:
 	@$(MAKE) --no-print-directory --jobs 3 .venv/installed-test kernels test-programs
 	PATH="$(CURDIR)/$(BIN):$$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+		$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The client installed alone, then the tests on the lowest versions that pyproject.toml allows.
 test-installs: test-programs
@@ -47,8 +48,9 @@ constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --no-annotate --no-header pyproject.toml --group test --group lint \
 		--group bench --overrides .venv/numerics.txt > constraints.txt
 
+# Gives way to the build of a test's peer, which has one thread and takes longer.
 kernels: .venv/installed
-	@$(BIN)/dynascope compile
+	@nice $(BIN)/dynascope compile
 
 # With a conda installer on PATH, `dynascope serve` fetches Redis itself.
 redis:
