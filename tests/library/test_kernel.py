@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import numba
+import pytest
 
-from dynascope._core.kernel import subroutine
+from dynascope._core.kernel import kernel, reordering_kernel, subroutine
 from dynascope.compiling import load_kernels
 
 USER = """
@@ -89,6 +90,17 @@ def test_a_subroutine_gets_machine_code_only_inside_its_caller(monkeypatch):
     (library,) = {each for each in linked if each.name.endswith("half")}
     assert "available_externally" in library.get_llvm_str()
     assert "\tret" not in library.get_asm_str()
+
+
+@pytest.mark.parametrize("kinds", [(kernel, reordering_kernel), (reordering_kernel, kernel)])
+def test_a_kernel_keeps_its_own_arithmetic_whatever_came_before(kinds, tmp_path, monkeypatch):
+    monkeypatch.setattr("dynascope._core.kernel.KERNELS", [])
+    for kind in kinds:
+        monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / kind.__name__))
+        square = kind(lambda value: value**2)
+        assert square(1.5) == 2.25
+        code = square.inspect_llvm(square.signatures[0])
+        assert ("fmul reassoc" in code) == (kind is reordering_kernel)
 
 
 def test_the_process_that_compiles_gets_the_same_digits_as_those_after_it(tmp_path):

@@ -134,6 +134,9 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
                 index = caching.IndexDataCacheFile(folder, self._impl.filename_base, stamp)
                 if (entry := index.load(key)) is not None:
                     return self._impl.rebuild(context, entry)
+        # It will be compiled. numba reuses its helpers, as for `**`, whatever their fastmath flags
+        # were, so the last digits would depend on what had been compiled before.
+        context.cached_internal_func.clear()
         return None
 
     def save_overload(self, signature: object, compiled: object) -> None:

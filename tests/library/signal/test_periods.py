@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 
@@ -149,16 +150,18 @@ def test_any_short_or_degenerate_series_gets_an_answer(length):
 def test_the_band_means_are_those_of_the_mirrored_periodogram():
     power = np.random.default_rng(0).exponential(size=30)
     sums, mirrored = cfar._tail_sums(power), np.r_[power, power[::-1]]
+    mean = numba.njit(cfar._mean)
     for start, stop in [(0, 30), (4, 9), (25, 41), (33, 50)]:
-        assert cfar._mean(sums, start, stop) == pytest.approx(mirrored[start:stop].mean())
+        assert mean(sums, start, stop) == pytest.approx(mirrored[start:stop].mean())
 
 
 def test_the_best_harmonic_sum_is_that_of_a_plain_search():
     scores = np.random.default_rng(0).normal(size=400)
+    harmonic_sum = numba.njit(folding._harmonic_sum)
     for base in (5.4, 11.07, 33.3):
         heights = np.interp(base * np.arange(1, 12), np.arange(400), scores).cumsum()
         z_scores = np.maximum(heights, 0) / np.sqrt(np.arange(1, 12))
-        count, square = folding._harmonic_sum(scores, base, 11)
+        count, square = harmonic_sum(scores, base, 11)
         assert (count, square) == pytest.approx((z_scores.argmax() + 1, z_scores.max() ** 2))
 
 
